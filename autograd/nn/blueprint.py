@@ -1,0 +1,43 @@
+"""What can be known about a model without running it, if it is made of the library's own parts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from autograd.nn.modules import MLP, Layer, Module, Neuron
+
+
+def layers_of(model: Module) -> list[list[Neuron]]:
+    """The neurons, layer by layer; none if a user's subclass might use them some other way."""
+    if type(model).__call__ is Neuron.__call__ and isinstance(model, Neuron):
+        return [[model]]
+    if type(model).__call__ is Layer.__call__ and isinstance(model, Layer):
+        parts: list[Module] = list(model.neurons)
+        return [model.neurons] if all(map(layers_of, parts)) else []
+    if type(model).__call__ is MLP.__call__ and isinstance(model, MLP):
+        found = [layers_of(layer) for layer in model.layers]
+        return [layer for layers in found for layer in layers] if all(found) else []
+    return []
+
+
+def input_width(model: Module) -> int | None:
+    layers = layers_of(model)
+    return len(layers[0][0].w) if layers else None
+
+
+def end_neurons(model: Module) -> list[Neuron]:
+    layers = layers_of(model)
+    return layers[-1] if layers else []
+
+
+def blueprint(model: Module) -> Hashable | None:
+    """Equal for models that do the same with their parameters. None if any part is a user's."""
+    if type(model) is Neuron:
+        return (len(model.w), model.activation) if isinstance(model.activation, str) else None
+    if type(model) is Layer:
+        parts = [blueprint(neuron) for neuron in model.neurons]
+    elif type(model) is MLP:
+        parts = [blueprint(layer) for layer in model.layers]
+    else:
+        return None
+    return None if None in parts else (type(model), *parts)

@@ -1,0 +1,143 @@
+"""`fit`: check everything, then take steps, natively where that is safe and in Python otherwise."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autograd.nn import losses
+from autograd.nn.blueprint import end_neurons, input_width
+from autograd.nn.data import Table, as_examples, first_failure
+from autograd.nn.init import choose, count
+from autograd.nn.losses import Loss
+from autograd.nn.modules import Module
+from autograd.nn.optim import Adam, Optimizer
+from autograd.nn.progress import Progress
+from autograd.nn.stepping import Lesson, Order, Stepper
+
+_ROWS_SHUFFLED_AT_ONCE = 1 << 16
+
+
+@dataclass(repr=False)
+class History:
+    """`loss` has each epoch's mean loss, with each row's taken just before its update."""
+
+    loss: list[float]
+
+    def __repr__(self) -> str:
+        if not self.loss:
+            return "History(0 epochs)"
+        return f"History({len(self.loss)} epochs, loss {self.loss[0]:.4g} → {self.loss[-1]:.4g})"
+
+    def _repr_html_(self) -> str:
+        from autograd.viz.display import history_html
+
+        return history_html(self)
+
+
+def fit(
+    model: Module,
+    X: Any,
+    y: Any,
+    *,
+    loss: str | Loss | None = None,
+    optimizer: Optimizer | None = None,
+    epochs: int = 100,
+    batch_size: int | None = None,
+    shuffle: bool = True,
+    seed: int | None = None,
+    progress: bool | None = None,
+    compile: bool | None = None,
+) -> History:
+    """Train a model on the rows of X and y.
+
+    loss        a name, or a function of (prediction, target); by default "bce" for a sigmoid
+                output, else "mse"
+    optimizer   by default, Adam on all the model's parameters
+    batch_size  rows a step; by default, all of them
+    seed        for the shuffling; by default it comes from `random`
+    progress    by default, a bar appears once a run has taken two seconds
+    compile     by default the library's own parts run natively and yours eagerly. True is your
+                word that your code is pure; False is always eager.
+    """
+    if not isinstance(model, Module):
+        raise TypeError(f"fit needs an nn.Module, but got {type(model).__name__}")
+    epochs = count(epochs, "epochs", least=0)
+    inputs, targets = as_examples(X, y, input_width(model))
+    rows = len(inputs)
+    batch = rows if batch_size is None else min(rows, count(batch_size, "batch_size"))
+    loss = choose_loss(model, loss)
+    check_targets(model, loss, inputs, targets)
+    lesson = Lesson(model, loss, _optimizer_for(model, loss, optimizer), inputs, targets, batch)
+
+    totals = np.zeros(epochs)
+    with Stepper(lesson, compile) as stepper, Progress(epochs, progress) as bar:
+        for first, last, order in _orders(epochs, rows, shuffle and batch < rows, seed):
+            for done in stepper.run(first, totals[first:last], order):
+                finished = first + done // rows
+                bar.show(finished, totals[finished - 1] / rows if finished else None)
+    return History((totals / rows).tolist())
+
+
+def choose_loss(model: Module, loss: str | Loss | None) -> Loss:
+    if callable(loss):
+        return loss
+    if loss is None:
+        ends = end_neurons(model)
+        loss = "bce" if ends and all(each.activation == "sigmoid" for each in ends) else "mse"
+    return choose(loss, losses.LOSSES, "loss")
+
+
+def check_targets(model: Module, loss: Loss, inputs: Table, targets: Table) -> None:
+    """Refuse now what one of the library's losses would refuse halfway through."""
+    if loss not in losses.LOSSES.values():
+        return
+    if ends := end_neurons(model):
+        outputs, activation = len(ends), ends[0].activation
+        if loss is losses.bce and isinstance(activation, str) and activation != "sigmoid":
+            raise ValueError(
+                f"bce takes probabilities, but the model's output is {activation!r}. "
+                "Build it with output='sigmoid', or choose another loss."
+            )
+    else:
+        outputs = np.size(model(inputs[0].tolist()))
+    losses.check_widths(loss, outputs, targets.shape[1])
+    rule = losses.TARGETS.get(loss)
+    if rule and (found := first_failure(targets, lambda t: rule.accepts(t, outputs))):
+        raise ValueError(f"y, row {found[0]}: {losses.bad_target(loss, targets[found], outputs)}")
+
+
+def _optimizer_for(model: Module, loss: Loss, optimizer: Optimizer | None) -> Optimizer:
+    own = model.parameters()
+    if optimizer is None:
+        return Adam(own)
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(
+            "optimizer must be an nn.Optimizer, such as nn.SGD(model.parameters(), lr=0.1) or "
+            f"nn.Adam(model.parameters()), but got {optimizer!r:.60}"
+        )
+    if own and loss in losses.LOSSES.values() and set(own).isdisjoint(optimizer.parameters):
+        raise ValueError(
+            "the optimiser holds none of this model's parameters, so it would train nothing. "
+            "Was it made for another model? Give it this one's model.parameters()."
+        )
+    return optimizer
+
+
+def _orders(
+    epochs: int, rows: int, shuffle: bool, seed: int | None
+) -> Iterator[tuple[int, int, Order]]:
+    """Spans of epochs, each with the order of its rows: one epoch's after another's."""
+    if not shuffle:
+        yield 0, epochs, None
+        return
+    generator = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
+    span = max(1, _ROWS_SHUFFLED_AT_ONCE // rows)
+    order = np.tile(np.arange(rows, dtype=np.int32), (min(span, epochs), 1))
+    for first in range(0, epochs, span):
+        part = order[: epochs - first]
+        yield first, first + len(part), generator.permuted(part, axis=1, out=part).reshape(-1)
