@@ -1,0 +1,309 @@
+"""matplotlib pictures of functions and of training, public as `ag.plots`.
+
+Each draws on `ax`, or else on a new figure, and returns the axes. None changes a model.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.ticker import MaxNLocator
+
+from autograd.derivatives import value_and_grad
+from autograd.nn.blueprint import input_width, layers_of
+from autograd.nn.data import Table, as_examples, as_table
+from autograd.nn.diagnosis import diagnose, layer_outputs
+from autograd.nn.losses import Loss
+from autograd.nn.modules import MLP, Module
+from autograd.nn.train import History
+from autograd.value import Value
+
+__all__ = [
+    "decision_boundary", "function", "gradient_sizes", "loss_curve", "neuron_responses",
+    "optimizer_paths",
+]  # fmt: skip
+
+# Okabe and Ito's colours, which stay distinct with any common kind of colour blindness. Dashes and
+# marker shapes repeat the distinction, for print.
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#777777"]
+SHADES = ["#6fb1dc", "#f7f7f7", "#f2bd57"]  # low, middle and high, pale enough to lie behind points
+MAX_NEURONS = 64  # in one picture
+
+_DASHES = ["-", "--", "-.", ":"]
+_MARKERS = "os^Dv"
+_SHADING = LinearSegmentedColormap.from_list("autograd", SHADES)
+_SIZE = (4.8, 3.4)
+
+
+def function(
+    f: Callable[[Any], Any],
+    low: float = -4.0,
+    high: float = 4.0,
+    ax: Axes | None = None,
+    *,
+    label: str | None = None,
+) -> Axes:
+    """A function of one number, and its derivative. Where either is undefined, there is a gap."""
+    if not (low < high and math.isfinite(high - low)):
+        raise ValueError(f"low must be below high, and both finite, but got {low} and {high}")
+    xs = np.linspace(low, high, 401)
+    values = _sample(lambda x: _number(f(Value(x))), xs[:, None])
+    slopes = _sample(lambda x: value_and_grad(f)(x)[1], xs[:, None])
+    name = getattr(f, "name", None) or getattr(f, "__name__", "f")
+    name = label or (name if name.isidentifier() else "f")
+
+    ax = _axes(ax)
+    colour = _style(ax)["color"]
+    ax.plot(xs, values, color=colour, linewidth=2, label=name)
+    ax.plot(xs, slopes, color=colour, linestyle="--", label=f"slope of {name}")
+    ax.grid(alpha=0.25)
+    _legend(ax)
+    return ax
+
+
+def loss_curve(
+    history: History | Sequence[float], ax: Axes | None = None, *, label: str | None = None
+) -> Axes:
+    """The loss at each epoch, on a log scale if it spans a wide range. Call again to compare."""
+    losses = np.asarray(history.loss if isinstance(history, History) else history, dtype=float)
+    if losses.ndim != 1:
+        raise TypeError("loss_curve needs the History that nn.fit returns, or a list of losses")
+    ax = _axes(ax)
+    marker = "o" if len(losses) == 1 else ""
+    ax.plot(np.arange(1, len(losses) + 1), losses, marker=marker, label=label, **_style(ax))
+    shown = np.concatenate([line.get_ydata() for line in ax.lines])
+    ax.set(xlabel="epoch", ylabel="loss", yscale="log" if is_wide(shown) else "linear")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.grid(alpha=0.25)
+    _legend(ax)
+    return ax
+
+
+def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> Axes:
+    """The points by class, over what a model of two inputs predicts around them.
+
+    With one output the line is halfway between the two targets. With more, the largest wins.
+    """
+    inputs, targets = as_examples(X, y, input_width(model))
+    if inputs.shape[1] != 2:
+        raise ValueError(f"a decision boundary needs 2 inputs, but X has {inputs.shape[1]} a row")
+    classes = targets[:, 0] if targets.shape[1] == 1 else targets.argmax(axis=1)
+    xs, ys, points = grid(inputs, 120)
+    outputs = model.predict(points).reshape(len(ys), len(xs), -1)
+
+    if outputs.shape[2] == 1:
+        kinds = two_classes(classes)
+        ax = _axes(ax)
+        _shade(ax, xs, ys, outputs[:, :, 0], *kinds)
+        margins = [outputs[:, :, 0] - sum(kinds) / 2]
+    else:
+        kinds = list(range(outputs.shape[2]))
+        if not np.isin(classes, kinds).all():
+            raise ValueError(
+                f"y must hold class indices from 0 to {kinds[-1]}, one for each output"
+            )
+        ax = _axes(ax)
+        colours = ListedColormap([COLOURS[k % len(COLOURS)] for k in range(len(kinds))])
+        _shade(ax, xs, ys, outputs.argmax(axis=2), 0, kinds[-1], cmap=colours, alpha=0.3)
+        margins = [
+            outputs[:, :, k] - np.delete(outputs, k, axis=2).max(axis=2) for k in range(len(kinds))
+        ]
+    for margin in margins:
+        if margin.min() < 0 <= margin.max():
+            ax.contour(xs, ys, margin, [0], colors="#333333", linewidths=1.2)
+
+    size = 70 if len(inputs) <= 20 else 20
+    for kind, colour, marker in zip(kinds, cycle(COLOURS), cycle(_MARKERS)):
+        style: dict[str, Any] = {"color": colour, "marker": marker, "edgecolors": "#222222"}
+        ax.scatter(*inputs[classes == kind].T, size, label=f"{kind:g}", lw=0.6, zorder=3, **style)
+    first, second = getattr(X, "columns", ["x₁", "x₂"])
+    ax.set_xlabel(str(first), parse_math=False)
+    ax.set_ylabel(str(second), parse_math=False)
+    _legend(ax, title="target", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
+
+
+def neuron_responses(model: MLP, X: Any, ax: Axes | None = None, *, layer: int = 0) -> Axes:
+    """What each neuron of `model.layers[layer]` gives, over the range of X.
+
+    For one input, a curve for each. For two, a tile for each, as one of `ax.child_axes`.
+    """
+    layers = layers_of(model)
+    if not layers:
+        raise TypeError(f"neuron_responses needs an nn.MLP, but got {type(model).__name__}")
+    if layer not in range(-len(layers), len(layers)):
+        raise ValueError(f"layer must be from 0 to {len(layers) - 1}, but got {layer!r}")
+    inputs = as_table(X, "X", input_width(model))
+    if inputs.shape[1] > 2:
+        raise ValueError(f"responses can be drawn for 1 or 2 inputs, but X has {inputs.shape[1]}")
+    names = [neuron._output_name for neuron in layers[layer]]
+    if len(names) > MAX_NEURONS:
+        raise ValueError(f"that layer has {len(names)} neurons; a picture holds {MAX_NEURONS}")
+
+    if inputs.shape[1] == 1:
+        xs = np.linspace(inputs.min(), inputs.max(), 200)
+        ax = _axes(ax)
+        for name, curve in zip(names, [*layer_outputs(model, xs[:, None])][layer].T, strict=True):
+            ax.plot(xs, curve, label=name, **_style(ax))
+        ax.set(xlabel="x₁", ylabel="activation")
+        if len(names) <= len(COLOURS):
+            _legend(ax)
+        return ax
+
+    xs, ys, points = grid(inputs, 60)
+    responses = [*layer_outputs(model, points)][layer]
+    low, high = shading_range(layers[layer][0].activation, responses)
+    columns = min(len(names), max(4, math.ceil(math.sqrt(len(names)))))
+    rows = math.ceil(len(names) / columns)
+    ax = _axes(ax, (1.5 * columns + 1, 1.6 * rows + 0.2))
+    ax.set_axis_off()
+    for i, (name, response) in enumerate(zip(names, responses.T, strict=True)):
+        row, column = divmod(i, columns)
+        tile = ax.inset_axes((column / columns, 1 - (row + 1) / rows, 0.92 / columns, 0.84 / rows))
+        image = _shade(tile, xs, ys, response.reshape(len(ys), len(xs)), low, high)
+        if len(inputs) <= 20:
+            tile.scatter(*inputs.T, 12, color="#222222")
+        tile.set(xticks=[], yticks=[])
+        tile.set_title(name, pad=3)
+    ax.figure.colorbar(image, ax=ax, pad=0.01, aspect=10 * rows, label="activation")
+    return ax
+
+
+def optimizer_paths(
+    loss: Callable[[Any, Any], Any], paths: Mapping[str, Any], ax: Axes | None = None
+) -> Axes:
+    """Contours of `loss(a, b)`, under each named path: the (a, b) that an optimiser visited."""
+    if not isinstance(paths, Mapping) or not paths:
+        raise TypeError("paths must give each path a name, as in {'SGD': [(0, 0), (0.1, 0.2)]}")
+    tables = {name: as_table(path, f"the path {name!r}") for name, path in paths.items()}
+    for name, table in tables.items():
+        if table.shape[1] != 2:
+            raise ValueError(f"the path {name!r} needs 2 numbers a step, but has {table.shape[1]}")
+    xs, ys, points = grid(np.concatenate(list(tables.values())), 50)
+    heights = _sample(lambda a, b: _number(loss(a, b)), points)
+
+    ax = _axes(ax)
+    # Even steps in height would crowd the walls and leave the valley floor bare.
+    levels = np.unique(np.nanquantile(heights, np.linspace(0.06, 0.95, 10) ** 2))
+    ax.contour(xs, ys, heights.reshape(len(ys), -1), levels, colors="#999999", linewidths=0.6)
+    for name, table in tables.items():
+        style = _style(ax) | {"marker": _MARKERS[len(ax.lines) % len(_MARKERS)], "linestyle": "-"}
+        ax.plot(*table.T, label=str(name), markersize=2.5, linewidth=1.1, **style)
+    starts = np.array([table[0] for table in tables.values()])
+    ax.scatter(*starts.T, 50, facecolors="white", edgecolors="#222222", zorder=3, label="start")
+    _legend(ax)
+    return ax
+
+
+def gradient_sizes(
+    model: Module,
+    X: Any,
+    y: Any,
+    ax: Axes | None = None,
+    *,
+    loss: str | Loss | None = None,
+    label: str | None = None,
+) -> Axes:
+    """The size of the gradient that reaches each layer, as `nn.diagnose` measures it."""
+    sizes = [layer.gradient for layer in diagnose(model, X, y, loss=loss).layers]
+    ax = _axes(ax)
+    style = _style(ax) | {"marker": _MARKERS[len(ax.lines) % len(_MARKERS)]}
+    drawn = [size if 0 < size < math.inf else math.nan for size in sizes]
+    ax.set_yscale("log", nonpositive="mask")
+    ax.plot(range(1, len(sizes) + 1), drawn, label=label, markersize=4, **style)
+    for place, size in enumerate(sizes, 1):
+        if size in (0, math.inf):  # a log scale has no room for either
+            text, height = ("∞", 0.93) if size else ("0", 0.02)
+            where = ax.get_xaxis_transform()
+            ax.text(place, height, text, color=style["color"], ha="center", transform=where)
+    ax.set(xlabel="layer, from input to output", ylabel="gradient |δ|")
+    ax.set_xlim(0.5, max(len(np.asarray(line.get_xdata())) for line in ax.lines) + 0.5)
+    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    ax.grid(alpha=0.25)
+    _legend(ax)
+    return ax
+
+
+# What the playground's pictures share with these
+
+
+def grid(points: Table, side: int) -> tuple[Table, Table, Table]:
+    """Ticks on two axes around the points, and every crossing as a row, from the bottom left."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = np.where(high > low, (high - low) * (0.25 if len(points) <= 20 else 0.1), 1.0)
+    xs, ys = np.linspace(low - margin, high + margin, side).T
+    return xs, ys, np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+
+
+def two_classes(targets: Table) -> list[float]:
+    """The low and the high target, even if only one of them occurs."""
+    found = np.unique(targets).tolist()
+    for kinds in ([0.0, 1.0], [-1.0, 1.0], found):
+        if len(kinds) == 2 and set(found) <= set(kinds):
+            return kinds
+    raise ValueError(f"one output can separate 2 classes, but y has {len(found)} distinct value(s)")
+
+
+def shading_range(activation: object, responses: Table) -> tuple[float, float]:
+    if activation in ("sigmoid", "step"):
+        return 0.0, 1.0
+    reach = 1.0 if activation == "tanh" else float(np.abs(responses).max()) or 1.0
+    return -reach, reach
+
+
+def is_wide(losses: Table) -> bool:
+    """Whether these losses need a log scale."""
+    return bool(len(losses) and 0 < 20 * losses.min() < losses.max())
+
+
+def _axes(ax: Axes | None, size: tuple[float, float] = _SIZE) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # here, so that a caller with axes of its own needs no backend
+
+    return pyplot.figure(figsize=size, layout="constrained").add_subplot()
+
+
+def _style(ax: Axes) -> dict[str, Any]:
+    """A look for the next line that the lines already there do not have."""
+    used = len({str(line.get_color()) for line in ax.lines})
+    place = used if used < len(COLOURS) else len(ax.lines)
+    return {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place % len(_DASHES)]}
+
+
+def _legend(ax: Axes, **options: Any) -> None:
+    if ax.get_legend_handles_labels()[0]:
+        for text in ax.legend(fontsize="small", **options).get_texts():
+            text.set_parse_math(False)  # a $ in a name is a $
+
+
+def _shade(
+    ax: Axes, xs: Table, ys: Table, heights: Any, low: float, high: float, **options: Any
+) -> Any:
+    dx, dy = (xs[1] - xs[0]) / 2, (ys[1] - ys[0]) / 2  # each sample is a pixel's centre
+    extent = (xs[0] - dx, xs[-1] + dx, ys[0] - dy, ys[-1] + dy)
+    options = {"cmap": _SHADING, "aspect": "auto", "interpolation": "nearest"} | options
+    return ax.imshow(heights, vmin=low, vmax=high, origin="lower", extent=extent, **options)
+
+
+def _sample(f: Callable[..., float], points: Table) -> Table:
+    """f at each point, or NaN where it is undefined. If that is everywhere, its own error."""
+    results, failures = [], 0
+    for point in points.tolist():
+        try:
+            results.append(f(*point))
+        except (ArithmeticError, ValueError):
+            results.append(math.nan)
+            if (failures := failures + 1) == len(points):
+                raise
+    return np.array(results, dtype=float)
+
+
+def _number(result: Any) -> float:
+    return float(result.item() if hasattr(result, "item") else result)
