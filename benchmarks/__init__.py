@@ -1,0 +1,1 @@
+"""Every workload timed beside its peers. Run `python -m benchmarks --help`."""
