@@ -185,7 +185,7 @@ def _problems(layers: list[LayerHealth]) -> Iterator[Problem]:
             found,
             f"Saturated units in {where(found)}: {units(found, saturated)} sit on a flat end of "
             f"their curve for at least {MOST_ROWS:.0%} of the rows, so they learn very slowly. "
-            "If the loss is still high, scale the inputs to about ±1 or start from smaller weights.",
+            "If the loss is still high, scale the inputs to about ±1 or use smaller weights.",
         )
 
     steps = [i for i, layer in enumerate(layers) if layer.activation == "step"]
@@ -220,5 +220,5 @@ def _problems(layers: list[LayerHealth]) -> Iterator[Problem]:
             "exploding",
             found,
             f"Exploding gradients in {where(found)}: {size}, so a step will overshoot. Start from "
-            "smaller weights, scale the inputs and targets to about ±1, or lower the learning rate.",
+            "smaller weights, scale the inputs and targets to about ±1, or lower the rate.",
         )

@@ -32,12 +32,11 @@ __all__ = [
 # Okabe and Ito's colours, which stay distinct with any common kind of colour blindness. Dashes and
 # marker shapes repeat the distinction, for print.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#777777"]
-SHADES = ["#6fb1dc", "#f7f7f7", "#f2bd57"]  # low, middle and high, pale enough to lie behind points
+SHADING = LinearSegmentedColormap.from_list("autograd", ["#6fb1dc", "#f7f7f7", "#f2bd57"], 255)
 MAX_NEURONS = 64  # in one picture
 
 _DASHES = ["-", "--", "-.", ":"]
 _MARKERS = "os^Dv"
-_SHADING = LinearSegmentedColormap.from_list("autograd", SHADES)
 _SIZE = (4.8, 3.4)
 
 
@@ -120,8 +119,7 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
 
     size = 70 if len(inputs) <= 20 else 20
     for kind, colour, marker in zip(kinds, cycle(COLOURS), cycle(_MARKERS)):
-        style: dict[str, Any] = {"color": colour, "marker": marker, "edgecolors": "#222222"}
-        ax.scatter(*inputs[classes == kind].T, size, label=f"{kind:g}", lw=0.6, zorder=3, **style)
+        _dots(ax, inputs[classes == kind], size, colour, marker=marker, label=f"{kind:g}")
     first, second = getattr(X, "columns", ["x₁", "x₂"])
     ax.set_xlabel(str(first), parse_math=False)
     ax.set_ylabel(str(second), parse_math=False)
@@ -168,8 +166,8 @@ def neuron_responses(model: MLP, X: Any, ax: Axes | None = None, *, layer: int =
         tile = ax.inset_axes((column / columns, 1 - (row + 1) / rows, 0.92 / columns, 0.84 / rows))
         image = _shade(tile, xs, ys, response.reshape(len(ys), len(xs)), low, high)
         if len(inputs) <= 20:
-            tile.scatter(*inputs.T, 12, color="#222222")
-        tile.set(xticks=[], yticks=[])
+            _dots(tile, inputs, 12, "#222222")
+        tile.set(xticks=[], yticks=[], box_aspect=1)
         tile.set_title(name, pad=3)
     ax.figure.colorbar(image, ax=ax, pad=0.01, aspect=10 * rows, label="activation")
     return ax
@@ -193,10 +191,9 @@ def optimizer_paths(
     levels = np.unique(np.nanquantile(heights, np.linspace(0.06, 0.95, 10) ** 2))
     ax.contour(xs, ys, heights.reshape(len(ys), -1), levels, colors="#999999", linewidths=0.6)
     for name, table in tables.items():
-        style = _style(ax) | {"marker": _MARKERS[len(ax.lines) % len(_MARKERS)], "linestyle": "-"}
-        ax.plot(*table.T, label=str(name), markersize=2.5, linewidth=1.1, **style)
+        ax.plot(*table.T, label=str(name), markersize=2.5, linewidth=1.1, **_style(ax, marked=True))
     starts = np.array([table[0] for table in tables.values()])
-    ax.scatter(*starts.T, 50, facecolors="white", edgecolors="#222222", zorder=3, label="start")
+    _dots(ax, starts, 50, "white", label="start")
     _legend(ax)
     return ax
 
@@ -213,7 +210,7 @@ def gradient_sizes(
     """The size of the gradient that reaches each layer, as `nn.diagnose` measures it."""
     sizes = [layer.gradient for layer in diagnose(model, X, y, loss=loss).layers]
     ax = _axes(ax)
-    style = _style(ax) | {"marker": _MARKERS[len(ax.lines) % len(_MARKERS)]}
+    style = _style(ax, marked=True)
     drawn = [size if 0 < size < math.inf else math.nan for size in sizes]
     ax.set_yscale("log", nonpositive="mask")
     ax.plot(range(1, len(sizes) + 1), drawn, label=label, markersize=4, **style)
@@ -223,6 +220,8 @@ def gradient_sizes(
             where = ax.get_xaxis_transform()
             ax.text(place, height, text, color=style["color"], ha="center", transform=where)
     ax.set(xlabel="layer, from input to output", ylabel="gradient |δ|")
+    measured = any(np.isfinite(line.get_ydata()).any() for line in ax.lines)
+    ax.tick_params(which="both", left=measured, labelleft=measured)
     ax.set_xlim(0.5, max(len(np.asarray(line.get_xdata())) for line in ax.lines) + 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.grid(alpha=0.25)
@@ -270,11 +269,12 @@ def _axes(ax: Axes | None, size: tuple[float, float] = _SIZE) -> Axes:
     return pyplot.figure(figsize=size, layout="constrained").add_subplot()
 
 
-def _style(ax: Axes) -> dict[str, Any]:
+def _style(ax: Axes, marked: bool = False) -> dict[str, Any]:
     """A look for the next line that the lines already there do not have."""
     used = len({str(line.get_color()) for line in ax.lines})
     place = used if used < len(COLOURS) else len(ax.lines)
-    return {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place % len(_DASHES)]}
+    key, choices = ("marker", _MARKERS) if marked else ("linestyle", _DASHES)
+    return {"color": COLOURS[place % len(COLOURS)], key: choices[place % len(choices)]}
 
 
 def _legend(ax: Axes, **options: Any) -> None:
@@ -283,13 +283,19 @@ def _legend(ax: Axes, **options: Any) -> None:
             text.set_parse_math(False)  # a $ in a name is a $
 
 
+def _dots(ax: Axes, points: Table, size: float, colour: str, **options: Any) -> None:
+    xs, ys = points.T
+    ax.scatter(xs, ys, size, color=colour, edgecolors="#222222", lw=0.6, zorder=3, **options)
+
+
 def _shade(
     ax: Axes, xs: Table, ys: Table, heights: Any, low: float, high: float, **options: Any
 ) -> Any:
     dx, dy = (xs[1] - xs[0]) / 2, (ys[1] - ys[0]) / 2  # each sample is a pixel's centre
     extent = (xs[0] - dx, xs[-1] + dx, ys[0] - dy, ys[-1] + dy)
-    options = {"cmap": _SHADING, "aspect": "auto", "interpolation": "nearest"} | options
-    return ax.imshow(heights, vmin=low, vmax=high, origin="lower", extent=extent, **options)
+    options.setdefault("cmap", SHADING)
+    options.update(aspect="auto", interpolation="nearest", origin="lower")
+    return ax.imshow(heights, vmin=low, vmax=high, extent=extent, **options)
 
 
 def _sample(f: Callable[..., float], points: Table) -> Table:
