@@ -5,11 +5,16 @@ import sys
 import traceback
 from pathlib import Path
 
-from benchmarks import eager, fit, jit, report
+from benchmarks import bounds, eager, fit, jit, peak, report, waits, wide, width
 from benchmarks.timer import Comparison
 
 TABLES = {
     "Against floors and targets": eager.ROWS + fit.ROWS + jit.ROWS,
+    "Other shapes and interfaces": wide.ROWS,
+    "Network width": width.ROWS,
+    "Share of the machine's peak": peak.ROWS,
+    "Time and memory at two sizes": bounds.ROWS,
+    "Waits": waits.ROWS,
 }
 
 

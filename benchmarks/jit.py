@@ -116,15 +116,6 @@ def drjit_paths(by_path, by_date):
     return run
 
 
-PATHS_ROW = Row(
-    "jit.paths",
-    "payoff and gradient of 100,000 paths",
-    {OURS: our_paths, "Dr.Jit": drjit_paths, "JAX": jax_paths},
-    draws,
-    floors={"JAX": 5},
-    targets={"Dr.Jit": 2},
-    first=True,
-)
 ROWS = [
     Row(
         "jit.tiny",
@@ -144,5 +135,13 @@ ROWS = [
         targets={"CasADi, buffer": 10},
         first=True,
     ),
-    PATHS_ROW,
+    Row(
+        "jit.paths",
+        "payoff and gradient of 100,000 paths",
+        {OURS: our_paths, "Dr.Jit": drjit_paths, "JAX": jax_paths},
+        draws,
+        floors={"JAX": 5},
+        targets={"Dr.Jit": 2},
+        first=True,
+    ),
 ]

@@ -24,6 +24,10 @@ def times(ratio: float) -> str:
     return f"{_rounded(ratio)}×"
 
 
+def verdict(goal: str, met: bool) -> str:
+    return f"{goal}: {'met' if met else '**missed**'}"
+
+
 def _rounded(number: float) -> str:
     return f"{float(f'{number:.3g}'):,g}"
 
@@ -42,7 +46,7 @@ def _cells(line: Comparison, leads: bool) -> dict[str, str]:
     def goal(wanted: float | None) -> str:
         if wanted is None or line.ratio is None:
             return times(wanted) if wanted else ""
-        return f"{times(wanted)} {'met' if line.ratio >= wanted else '**missed**'}"
+        return verdict(times(wanted), line.ratio >= wanted)
 
     return {
         "Row": f"`{line.name}`" * leads,

@@ -54,20 +54,20 @@ def seconds(runs: dict[str, Callable]) -> dict[str, float]:
     gc.freeze()  # so that no side pays to scan what JAX and PyTorch made when imported
     calls = dict.fromkeys(runs, 1)
     for side, run in runs.items():
-        while (spent := _turn(run, calls[side])) < TURN / 2:
+        while (spent := time_calls(run, calls[side])) < TURN / 2:
             calls[side] = int(calls[side] * min(TURN / spent, 100))
     samples = {side: [] for side in runs}
     deadline = time.perf_counter() + PATIENCE
     for done in range(1, ROUNDS + 1):
         for side, run in runs.items():
-            samples[side].append(_turn(run, calls[side]) / calls[side])
+            samples[side].append(time_calls(run, calls[side]) / calls[side])
         if done >= 3 and time.perf_counter() > deadline:
             break
     gc.unfreeze()
     return {side: median(times) for side, times in samples.items()}
 
 
-def _turn(run: Callable, calls: int = 1) -> float:
+def time_calls(run: Callable, calls: int = 1) -> float:
     gc.collect()  # or one side would clear up after another
     start = time.perf_counter()
     for _ in range(calls):
@@ -121,7 +121,7 @@ def _time_first_result(side: str, make: Callable, data: tuple) -> float:
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home  # Dr.Jit keeps compiled kernels there from run to run
         load(side)
-        return _turn(lambda: make(*data)())
+        return time_calls(lambda: make(*data)())
 
 
 def in_fresh_process(function: Callable, *args):

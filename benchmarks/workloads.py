@@ -1,6 +1,7 @@
 """The functions that are differentiated, in plain scalar Python, which most peers run as well."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -65,4 +66,4 @@ def draws():
 
 
 def rosenbrock(x):
-    return sum(100.0 * (b - a * a) ** 2 + (1.0 - a) ** 2 for a, b in zip(x, x[1:], strict=False))
+    return sum(100.0 * (b - a * a) ** 2 + (1.0 - a) ** 2 for a, b in pairwise(x))

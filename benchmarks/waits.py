@@ -1,0 +1,63 @@
+"""What a person waits for: an import, a command, and the playground's next frame."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from benchmarks.report import amount, times, verdict
+from benchmarks.timer import seconds
+
+HEAVY = {"numpy", "llvmlite", "matplotlib"}
+
+
+class Wait(NamedTuple):
+    name: str
+    what: str
+    job: Callable[[], tuple[float, str, str]]  # gives the time, what it compares with, the bound
+
+    def measure(self) -> list[dict[str, str]]:
+        spent, beside, bound = self.job()
+        row = {"Row": f"`{self.name}`", "What": self.what}
+        return [row | {"Time": amount(spent), "Beside": beside, "Bound": bound}]
+
+
+def python(*arguments: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, *arguments]
+        return subprocess.check_output(command, cwd=folder, encoding="utf-8")
+
+
+def _starts(arguments: list[str], other: str) -> tuple[float, float]:
+    runs = {"ours": partial(python, *arguments), "other": partial(python, "-c", other)}
+    return tuple(seconds(runs).values())
+
+
+def importing():
+    ours, bare = _starts(["-c", "import autograd"], "pass")
+    loaded = python("-c", "import autograd, sys; print(*sys.modules)").split()
+    bounds = [
+        verdict("under 3×", ours < 3 * bare),
+        verdict("no NumPy, LLVM or matplotlib", HEAVY.isdisjoint(loaded)),
+    ]
+    return ours, f"{times(ours / bare)} a bare interpreter's {amount(bare)}", "; ".join(bounds)
+
+
+def command(*arguments: str):
+    other = "import jax" if find_spec("jax") else "pass"
+    ours, theirs = _starts(["-m", "autograd", *arguments], other)
+    return ours, f'`python -c "{other}"`: {amount(theirs)}', ""
+
+
+_EXPRESSION = "tanh(w*x + b)", "w=0.5", "x=2", "b=-1"
+
+ROWS = [
+    Wait("wait.import", "`import autograd`", importing),
+    Wait("wait.help", "`autograd --help`", partial(command, "--help")),
+    Wait("wait.explain", "`autograd explain`", partial(command, "explain", *_EXPRESSION)),
+    Wait("wait.draw", "`autograd draw`", partial(command, "draw", *_EXPRESSION, "-o", "g.svg")),
+    Wait("wait.xor", "`autograd xor`, with its four pictures", partial(command, "xor")),
+]
