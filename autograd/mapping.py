@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from autograd.op import is_real
+from autograd.arithmetic import Arithmetic
 from autograd.trees import Array, Branch, Structure, as_array, assemble, flatten
-from autograd.value import as_number
 
 Axes = int | None | Sequence[int | None]
 
@@ -27,20 +27,27 @@ class Mapped:
         return f"vmap({getattr(self.function, '__name__', self.function)})"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        args, mapped, rows = self.arrange(args)
-        results = [self.call_row(args, mapped, row, kwargs) for row in range(rows)]
-        structure = results[0][1]
-        for row, (_, other) in enumerate(results):
+        return self.stack(*self.arrange(args), kwargs)
+
+    def stack(
+        self, args: Sequence[Any], mapped: list[bool], rows: int, kwargs: dict[str, Any]
+    ) -> Any:
+        first, structure = self.call_row(args, mapped, 0, kwargs)
+        table = np.empty((rows, len(first)))
+        for row in range(rows):
+            numbers, other = self.call_row(args, mapped, row, kwargs) if row else (first, structure)
             require_same_result(structure, other, row)
-        return columns(structure, np.array([numbers for numbers, _ in results]))
+            if table.dtype != object and any(isinstance(n, Arithmetic) for n in numbers):
+                table = table.astype(object)
+            table[row] = numbers
+        return columns(structure, table)
 
     def call_row(
         self, args: Sequence[Any], mapped: list[bool], row: int, kwargs: dict[str, Any]
     ) -> tuple[list[Any], Structure]:
         given = [row_of(arg, row) if on else arg for arg, on in zip(args, mapped, strict=True)]
         with at_row(row):
-            numbers, structure = flatten(self.function(*given, **kwargs))
-            return [as_number(n) if is_real(n) else n for n in numbers], structure
+            return flatten(self.function(*given, **kwargs))
 
     def arrange(self, args: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[bool], int]:
         """The arguments with their rows first, which of them have rows, and how many rows."""
@@ -122,7 +129,7 @@ def columns(structure: Structure, table: Any) -> Any:
         if part is not None and not isinstance(part, Array):
             return part.thing
         shape = () if part is None else part.shape
-        start, used = used, used + int(np.prod(shape))
+        start, used = used, used + math.prod(shape)
         return table[:, start:used].reshape(len(table), *shape)
 
     return build(structure)

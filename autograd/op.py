@@ -17,7 +17,7 @@ Recorder = TypeVar("Recorder", bound="Arithmetic")
 Rule: TypeAlias = Callable[..., Any]
 
 # How tightly a notation binds, which decides where a formula needs brackets.
-SUM, PRODUCT, POWER, ATOM = range(4)
+SUM, QUOTIENT, PRODUCT, POWER, ATOM = range(5)
 
 
 class Notation(NamedTuple):
@@ -26,6 +26,7 @@ class Notation(NamedTuple):
     text: str
     latex: str
     binding: int = ATOM
+    target: int | None = None  # which operand is a loss's target, written t even if a plain number
 
 
 class Op:
@@ -34,7 +35,8 @@ class Op:
     value(*operands)            the result, given floats
     slopes(result, *operands)   its derivative in each operand: a tuple, or one number for one
                                 operand. Plain arithmetic, so that it runs on any `Scalar`.
-    notation                    None writes it as name(operands)
+    notation                    None writes it as name(operands). A function of the operands
+                                spells it out in other operations, as one with many must.
     needs                       its domain, in words, for error messages
     textbook                    the slopes as a textbook prints them, where the rule has to take
                                 a less familiar route to stay accurate. Never computed with.
@@ -47,7 +49,7 @@ class Op:
         name: str,
         value: Rule,
         slopes: Rule,
-        notation: Notation | None = None,
+        notation: Notation | Rule | None = None,
         needs: str = "",
         textbook: Rule | None = None,
         aside: Rule | None = None,

@@ -11,7 +11,7 @@ import math
 import operator
 from collections.abc import Sequence
 
-from autograd.op import POWER, PRODUCT, SUM, Notation, Op, Scalar
+from autograd.op import POWER, PRODUCT, QUOTIENT, SUM, Notation, Op, Scalar
 
 Pair = tuple[Scalar, Scalar]
 LEAK = 0.01  # the default slope of leaky_relu below zero
@@ -34,6 +34,10 @@ def _multiply_slopes(product: Scalar, a: Scalar, b: Scalar) -> Pair:
 
 def _divide_slopes(quotient: Scalar, a: Scalar, b: Scalar) -> Pair:
     return 1 / b, -quotient / b  # not -a / b**2, which overflows first
+
+
+def _divide_textbook(quotient: Scalar, a: Scalar, b: Scalar) -> Pair:
+    return 1 / b, -a / b**2
 
 
 def _monomial_slopes(result: Scalar, base: Scalar, exponent: Scalar) -> Pair:
@@ -75,12 +79,13 @@ divide = Op(
     "divide",
     operator.truediv,
     _divide_slopes,
-    Notation("{0}/{1}", r"\frac{{{0}}}{{{1}}}", PRODUCT),
+    Notation("{0}/{1}", r"\frac{{{0}}}{{{1}}}", QUOTIENT),
     needs="a divisor other than 0",
+    textbook=_divide_textbook,
 )
 power = Op("pow", math.pow, _power_slopes, _POWER_NOTATION, _POWER_NEEDS)
 monomial = Op("pow", math.pow, _monomial_slopes, _POWER_NOTATION, _POWER_NEEDS)  # fixed exponent
-negate = Op("negate", operator.neg, _negate_slope, Notation("−{0}", "-{0}", SUM))
+negate = Op("negate", operator.neg, _negate_slope, Notation("−{0}", "-{0}", PRODUCT))
 identity = Op("identity", operator.pos, _unit_slope, Notation("{0}", "{0}"))
 frozen = Op("frozen", operator.pos, _no_slope)
 
@@ -143,6 +148,14 @@ def _acos_slope(angle: Scalar, x: Scalar) -> Scalar:
     return -_asin_slope(angle, x)
 
 
+def _asin_textbook(angle: Scalar, x: Scalar) -> Scalar:
+    return 1 / sqrt(1 - x**2)
+
+
+def _acos_textbook(angle: Scalar, x: Scalar) -> Scalar:
+    return -_asin_textbook(angle, x)
+
+
 def _atan_slope(angle: Scalar, x: Scalar) -> Scalar:
     return _atan2_slopes(angle, x, 1.0)[0]
 
@@ -156,6 +169,10 @@ def _atan2_slopes(angle: Scalar, y: Scalar, x: Scalar) -> Pair:
     return x / radius / radius, -y / radius / radius
 
 
+def _atan2_textbook(angle: Scalar, y: Scalar, x: Scalar) -> Pair:
+    return x / (x**2 + y**2), -y / (x**2 + y**2)
+
+
 def _sinh_slope(result: Scalar, x: Scalar) -> Scalar:
     return cosh(x)
 
@@ -167,10 +184,10 @@ def _cosh_slope(result: Scalar, x: Scalar) -> Scalar:
 sin = Op("sin", math.sin, _sin_slope, needs="a finite angle")
 cos = Op("cos", math.cos, _cos_slope, needs="a finite angle")
 tan = Op("tan", math.tan, _tan_slope, needs="a finite angle")
-asin = Op("asin", math.asin, _asin_slope, needs="a number from -1 to 1")
-acos = Op("acos", math.acos, _acos_slope, needs="a number from -1 to 1")
+asin = Op("asin", math.asin, _asin_slope, needs="a number from -1 to 1", textbook=_asin_textbook)
+acos = Op("acos", math.acos, _acos_slope, needs="a number from -1 to 1", textbook=_acos_textbook)
 atan = Op("atan", math.atan, _atan_slope, textbook=_atan_textbook)
-atan2 = Op("atan2", math.atan2, _atan2_slopes)
+atan2 = Op("atan2", math.atan2, _atan2_slopes, textbook=_atan2_textbook)
 sinh = Op("sinh", math.sinh, _sinh_slope)
 cosh = Op("cosh", math.cosh, _cosh_slope)
 
@@ -313,7 +330,7 @@ def _where_slopes(result: Scalar, condition: Scalar, a: Scalar, b: Scalar) -> Se
     return 0.0, 1.0 * (condition != 0), 1.0 * (condition == 0)
 
 
-absolute = Op("abs", abs, _absolute_slope, Notation("|{0}|", r"\left|{0}\right|"))
+absolute = Op("abs", abs, _absolute_slope, Notation("|{0}|", r"\lvert {0} \rvert"))
 relu = Op("relu", _relu, _relu_slope)
 leaky_relu = Op("leaky_relu", _leaky_relu, _leaky_relu_slopes)
 step = Op("step", _step, _no_slope)
@@ -343,6 +360,11 @@ def _dot(*operands: float) -> float:
 def _dot_slopes(result: Scalar, *operands: Scalar) -> Sequence[Scalar]:
     n = len(operands) // 2
     return operands[n : 2 * n] + operands[:n] + (1.0,) * (len(operands) % 2)
+
+
+def _dot_spelled(*operands: Scalar) -> Scalar:
+    n = len(operands) // 2
+    return total(*map(operator.mul, operands[:n], operands[n:]), *operands[2 * n :])
 
 
 def shifted(logits: Sequence[Scalar]) -> tuple[Scalar, list[Scalar], Scalar]:
@@ -382,6 +404,10 @@ def _logsumexp_slopes(result: Scalar, *logits: Scalar) -> Sequence[Scalar]:
     return softmax(logits)
 
 
+def _logsumexp_textbook(result: Scalar, *logits: Scalar) -> Sequence[Scalar]:
+    return [exp(logit - result) for logit in logits]
+
+
 total = Op("sum", _total, _total_slopes)
-dot = Op("dot", _dot, _dot_slopes)
-logsumexp = Op("logsumexp", _logsumexp, _logsumexp_slopes)
+dot = Op("dot", _dot, _dot_slopes, _dot_spelled)
+logsumexp = Op("logsumexp", _logsumexp, _logsumexp_slopes, textbook=_logsumexp_textbook)

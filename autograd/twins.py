@@ -44,11 +44,15 @@ def derivatives(
     Nothing behind a node in `skip` is looked at. The nodes that are looked at get added to it.
     """
     twins: dict[Any, Any] = {node: _Twin(node.label) for node in inputs}
-    wanted = [twins[node] for node in inputs]
+    asked, wanted = set(twins), [twins[node] for node in inputs]
     roots = [output for output in outputs if isinstance(output, Value)]
-    order = []
+    order, reorder = [], len(outputs) > 1
     for node in graph.topological_order(*roots, done=skip):
+        if node._op is None:
+            continue
         operands = tuple(map(twins.get, graph.operands(node)))
+        if node._op.aside and node._a[0] not in asked:  # it gets nothing to pass on
+            operands, reorder = (None, *operands[1:]), True
         if any(operands):  # else it does not depend on the inputs
             twin = twins.get(node) or twins.setdefault(node, _Twin(node.label))
             twin._op, twin._data = node._op, node if as_graph else node._data
@@ -59,7 +63,7 @@ def derivatives(
     for output in outputs:
         root = twins.get(output) if isinstance(output, Value) else None
         if root is not None:
-            if len(outputs) > 1:
+            if reorder:
                 order = [twin for twin in graph.topological_order(root) if twin._op]
             root.grad = 1.0
             _sweep(order, wanted)
@@ -72,7 +76,7 @@ def derivatives(
 
 def _sweep(steps: list[Any], wanted: list[_Twin]) -> None:
     for twin in graph.sweep(steps, wanted):
-        if (stepped_over := twin._a[0]) is not None and stepped_over._op and stepped_over in wanted:
+        if (stepped_over := twin._a[0]) is not None:
             graph.report_aside(twin)
             if not all_finite([stepped_over.grad]):
                 raise FloatingPointError(

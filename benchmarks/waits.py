@@ -8,6 +8,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple
 
+import autograd as ag
 from benchmarks.report import amount, times, verdict
 from benchmarks.timer import seconds
 
@@ -17,12 +18,12 @@ HEAVY = {"numpy", "llvmlite", "matplotlib"}
 class Wait(NamedTuple):
     name: str
     what: str
-    job: Callable[[], tuple[float, str, str]]  # gives the time, what it compares with, the bound
+    job: Callable[[], tuple]  # gives the time, what it compares with, and the bound
 
     def measure(self) -> list[dict[str, str]]:
         spent, beside, bound = self.job()
         row = {"Row": f"`{self.name}`", "What": self.what}
-        return [row | {"Time": amount(spent), "Beside": beside, "Bound": bound}]
+        return [row | {"Time": amount(spent) if spent else "", "Beside": beside, "Bound": bound}]
 
 
 def python(*arguments: str) -> str:
@@ -52,6 +53,20 @@ def command(*arguments: str):
     return ours, f'`python -c "{other}"`: {amount(theirs)}', ""
 
 
+def playground():
+    if not find_spec("anywidget"):
+        return None, "", "skipped: needs the notebook extra"
+    play = ag.playground("moons", layers=(8, 8))
+
+    def frame():
+        play.step()
+        play.frame()
+
+    frame()
+    [spent] = seconds({"frame": frame}).values()
+    return spent, f"{1 / spent:.0f} frames a second", verdict("at least 10", spent < 0.1)
+
+
 _EXPRESSION = "tanh(w*x + b)", "w=0.5", "x=2", "b=-1"
 
 ROWS = [
@@ -60,4 +75,5 @@ ROWS = [
     Wait("wait.explain", "`autograd explain`", partial(command, "explain", *_EXPRESSION)),
     Wait("wait.draw", "`autograd draw`", partial(command, "draw", *_EXPRESSION, "-o", "g.svg")),
     Wait("wait.xor", "`autograd xor`, with its four pictures", partial(command, "xor")),
+    Wait("wait.playground", "a frame, 2-8-8-1 on 200 points, less the browser's part", playground),
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from autograd.nn.modules import MLP, Layer, Module, Neuron
+from autograd.value import Value
 
 
 def layers_of(model: Module) -> list[list[Neuron]]:
@@ -41,3 +42,12 @@ def blueprint(model: Module) -> Hashable | None:
     else:
         return None
     return None if None in parts else (type(model), *parts)
+
+
+def own_parameters(model: Module) -> list[Value] | None:
+    """A model's parameters, if they and its blueprint say all there is to say about it."""
+    if blueprint(model) is None:
+        return None
+    parameters = [p for layer in layers_of(model) for n in layer for p in (*n.w, n.b)]
+    distinct_leaves = {parameter for parameter in parameters if parameter._op is None}
+    return parameters if len(distinct_leaves) == len(parameters) else None

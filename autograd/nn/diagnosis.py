@@ -145,12 +145,14 @@ def _gradient_sizes(model: Module, loss: Loss, inputs: Table, targets: Table) ->
     """Row by row, since at a minimum the rows' gradients cancel and their mean says nothing."""
     layers = layers_of(model)
     biases = [neuron.b for layer in layers for neuron in layer]
-    deltas = []
+    deltas, overflow = [], [math.inf] * len(layers)
+    if not np.isfinite(model.predict(inputs)).all():
+        return overflow
     for x, target in zip(inputs.tolist(), targets.tolist(), strict=True):
         try:
             deltas += derivatives([loss(model(x), target if target[1:] else target[0])], biases)
         except (FloatingPointError, OverflowError):
-            return [math.inf] * len(layers)
+            return overflow
     by_layer = np.split(np.array(deltas), np.cumsum([len(layer) for layer in layers])[:-1], axis=1)
     return [math.hypot(*delta.flat) / math.sqrt(len(inputs)) for delta in by_layer]
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from autograd import functions, ops
 from autograd.arithmetic import Arithmetic
 from autograd.nn.modules import subscript
-from autograd.op import POWER, PRODUCT, SUM, Notation, Op, Scalar, is_real
+from autograd.op import POWER, PRODUCT, Notation, Op, Scalar, is_real
 from autograd.ops import Pair, log, log1p, pick, relu, sigmoid, softplus
 from autograd.value import Value, as_number, make_node, split
 
@@ -155,6 +155,10 @@ def _hinge_slopes(loss: Scalar, y: Scalar, t: Scalar) -> Pair:
     return -t * (loss > 0), -y * (loss > 0)
 
 
+def _hinge_textbook(loss: Scalar, y: Scalar, t: Scalar) -> Pair:
+    return -t * (t * y < 1), -y * (t * y < 1)
+
+
 def _bce_term(y: Any, t: Any) -> Any:
     if not (isinstance(y, Value) and y.op is sigmoid):
         return _bce(y, t)
@@ -220,25 +224,43 @@ def _cross_entropy_slopes(loss: Scalar, *operands: Scalar) -> Sequence[Scalar]:
     return *[pick(index == k, shortfall, p) for k, p in enumerate(wrong)], 0.0
 
 
+def _softmax_spelled(logits: Sequence[Scalar]) -> list[Scalar]:
+    terms = [ops.exp(logit) for logit in logits]
+    whole = ops.total(*terms)
+    return [term / whole for term in terms]
+
+
+def _cross_entropy_spelled(*operands: Any) -> Scalar:
+    *logits, index = operands
+    return -log(_softmax_spelled(logits)[int(index)])
+
+
+def _cross_entropy_textbook(loss: Scalar, *operands: Scalar) -> Sequence[Scalar]:
+    *logits, index = operands
+    return *[p - 1 if index == k else p for k, p in enumerate(_softmax_spelled(logits))], 0.0
+
+
 _BCE_NOTATION = Notation(
     "−({1}·log({0}) + (1 − {1})·log(1 − {0}))",
     r"-\left({1} \cdot \log({0}) + (1 - {1}) \cdot \log(1 - {0})\right)",
-    SUM,
+    PRODUCT,
+    target=1,
 )
 _squared = Op(
-    "mse", _squared_value, _squared_slopes, Notation("({0} − {1})²", "({0} - {1})^2", POWER)
+    "mse", _squared_value, _squared_slopes, Notation("({0} − {1})²", "({0} - {1})^2", POWER, target=1)
 )
 _half_squared = Op(
     "half_sse",
     _half_squared_value,
     _half_squared_slopes,
-    Notation("½({0} − {1})²", r"\tfrac{{1}}{{2}}({0} - {1})^2", PRODUCT),
+    Notation("½({0} − {1})²", r"\tfrac{{1}}{{2}}({0} - {1})^2", PRODUCT, target=1),
 )
 _hinge = Op(
     "hinge",
     _hinge_value,
     _hinge_slopes,
-    Notation("max(0, 1 − {1}·{0})", r"\max(0, 1 - {1} \cdot {0})"),
+    Notation("max(0, 1 − {1}·{0})", r"\max(0, 1 - {1} \cdot {0})", target=1),
+    textbook=_hinge_textbook,
 )
 _bce = Op(
     "bce",
@@ -256,4 +278,4 @@ _sigmoid_bce = Op(
     textbook=_sigmoid_bce_textbook,
     aside=_sigmoid_bce_aside,
 )
-_cross_entropy = Op("cross_entropy", _cross_entropy_value, _cross_entropy_slopes)
+_cross_entropy = Op("cross_entropy", _cross_entropy_value, _cross_entropy_slopes, _cross_entropy_spelled, textbook=_cross_entropy_textbook)

@@ -1,9 +1,37 @@
+"""A model's outputs for a table of rows."""
+
 from __future__ import annotations
+
+from typing import Any
+
 import numpy as np
-from autograd.nn.blueprint import input_width
-from autograd.nn.data import as_table
+
+from autograd.mapping import Mapped, vmap
+from autograd.nn.blueprint import input_width, own_parameters
+from autograd.nn.data import Table, as_table
+from autograd.nn.modules import Module
+from autograd.trees import flatten
+from autograd.value import Value
 
 
-def predict(model, X, compile):
-    rows = [model(x) for x in as_table(X, "X", input_width(model)).tolist()]
-    return np.array([[v.data for v in r] if isinstance(r, list) else r.data for r in rows])
+def predict(model: Module, X: Any, compile: bool | None) -> Table:
+    inputs = as_table(X, "X", input_width(model))
+
+    def outputs(x: Any) -> Any:
+        numbers, _ = flatten(model(x.tolist()))
+        return np.array([each.data if isinstance(each, Value) else each for each in numbers])
+
+    mapped: Mapped = vmap(outputs)
+    if compile is not False and (parameters := own_parameters(model)):
+        from autograd.nn.native import predict_rows
+
+        table, failed = predict_rows(model, parameters, inputs)
+        for row in failed:
+            table[row] = mapped.call_row([inputs], [True], row, {})[0]
+    elif compile:
+        from autograd.compiler.jit import jit
+
+        table = jit(mapped)(inputs)
+    else:
+        table = mapped(inputs)
+    return table[:, 0] if table.shape[1] == 1 else table

@@ -1,24 +1,33 @@
-"""Taking training steps."""
+"""Taking training steps. Native code takes all that it can vouch for, and Python takes the rest."""
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autograd import functions
-from autograd.mapping import at_row
+from autograd.mapping import at_row, vmap
+from autograd.nn.blueprint import blueprint
 from autograd.nn.data import Table
-from autograd.nn.losses import Loss
+from autograd.nn.losses import LOSSES, Loss
 from autograd.nn.modules import Module
-from autograd.nn.optim import Optimizer
+from autograd.nn.optim import SGD, Adam, Optimizer
+from autograd.op import is_real
 from autograd.twins import derivatives
 from autograd.value import Value
 
+if TYPE_CHECKING:
+    from autograd.nn.native import NativeRun
+
 Order = NDArray[np.int32] | None
+
+_ROWS_A_GRAPH = 64  # so that memory does not grow with the batch
+_NUMBERS_A_CALL = 1 << 18
 
 
 class Lesson(NamedTuple):
@@ -29,35 +38,116 @@ class Lesson(NamedTuple):
     targets: Table
     batch: int
 
-    def row_loss(self, x: list[Any], target: list[Any]) -> Value:
-        return self.loss(self.model(x), target[0] if len(target) == 1 else target)
+    def row_loss(self, x: Sequence[Any], target: Sequence[Any]) -> Any:
+        loss = self.loss(self.model(list(x)), target[0] if len(target) == 1 else list(target))
+        if not isinstance(loss, Value):
+            advice = "built from the prediction itself, not its .data" if is_real(loss) else "one number"
+            raise TypeError(f"the loss must be a Value, {advice}, but got {type(loss).__name__}")
+        return loss
+
+    def with_gradient(self, loss: Value) -> list[Any]:
+        return [loss.data, *derivatives([loss], self.optimizer.parameters)[0]]
+
+    def row_gradient(self, x: Sequence[Any], target: Sequence[Any]) -> list[Any]:
+        """One row's loss, then its gradient. This is what gets traced."""
+        return self.with_gradient(self.row_loss(x, target))
+
+    def update(self, rate: Any, *arguments: Any) -> Sequence[Any]:
+        """The optimiser's rule at another rate, so that a new rate needs no new trace."""
+        optimizer = copy.copy(self.optimizer)
+        optimizer.lr = rate
+        return optimizer.update(*arguments)
+
+    def is_all_ours(self) -> bool:
+        return (
+            self.loss in LOSSES.values()
+            and type(self.optimizer) in (SGD, Adam)
+            and not any(map(callable, self.optimizer.settings().values()))
+            and blueprint(self.model) is not None
+        )
 
 
 class Stepper:
+    """Use it in a `with`: leaving that puts the weights of the last whole step into the model."""
+
     def __init__(self, lesson: Lesson, compile: bool | None) -> None:
         self.lesson = lesson
+        self.native: NativeRun | None = None
+        self._row_gradients: Any = None
+        ours = lesson.is_all_ours()
+        if compile or (compile is None and ours):
+            from autograd.compiler.jit import jit
+            from autograd.nn.native import start_run
+
+            self.native = start_run(lesson, ours)
+            if not ours:  # its rows may branch, or its optimiser may have its own `step`
+                self._row_gradients = jit(vmap(lambda x, t: np.array(lesson.row_gradient(x, t))))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self.native:
+            self.native.hand_back()
         self.lesson.optimizer.zero_grad()
 
     def run(self, first: int, totals: Table, order: Order) -> Iterator[int]:
-        lesson = self.lesson
-        n, done = len(lesson.inputs), 0
-        while done < n * len(totals):
-            epoch, start = divmod(done, n)
-            size = min(lesson.batch, n - start)
-            rows = range(start, start + size) if order is None else order[done : done + size]
-            loss = functions.sum(
-                lesson.row_loss(lesson.inputs[r].tolist(), lesson.targets[r].tolist()) for r in rows
-            )
-            for p, g in zip(
-                lesson.optimizer.parameters, derivatives([loss], lesson.optimizer.parameters)[0]
-            ):
-                p.grad = g / size
-            lesson.optimizer.step()
-            totals[epoch] += loss.data
-            done += size
+        """Train for an epoch for each of `totals`. Now and then, yields how many rows are done."""
+        rows, native = len(self.lesson.inputs), self.native
+        done, python_steps, patience = 0, 0, 1
+        if native:
+            native.run.aim(totals, order)
+        while done < rows * len(totals):
+            if native and not python_steps:
+                before, (done, stuck) = done, native.advance(done)
+                if stuck:
+                    native.hand_back()
+                    # Going back and forth has a price, so back off while it gains nothing.
+                    python_steps = patience = 2 * patience if done == before else 1
+            else:
+                epoch, start = divmod(done, rows)
+                size = min(self.lesson.batch, rows - start)
+                batch = range(start, start + size) if order is None else order[done : done + size]
+                totals[epoch] += self._step(batch, first + epoch + 1)
+                done, python_steps = done + size, max(0, python_steps - 1)
             yield done
+
+    def _step(self, batch: Any, epoch: int) -> float:
+        optimizer = self.lesson.optimizer
+        try:
+            loss, *gradient = self._totals(batch)
+            if not math.isfinite(loss):
+                raise FloatingPointError(f"the loss is {loss}.")
+            for parameter, total in zip(optimizer.parameters, gradient, strict=True):
+                parameter.grad = total * (1 / len(batch))
+            optimizer.step()
+        except (FloatingPointError, OverflowError) as error:
+            raise FloatingPointError(
+                f"training diverged in epoch {epoch}: {error} The model keeps its last finite "
+                f"weights. Try a rate below {optimizer.lr:g}, or scale X and y to about ±1."
+            ) from error
+        return loss
+
+    def _totals(self, batch: Any) -> list[float]:
+        """The loss and then the gradient, summed over a batch."""
+        lesson = self.lesson
+        totals = np.zeros(1 + len(lesson.optimizer.parameters))
+        size = max(1, _NUMBERS_A_CALL // len(totals)) if self._row_gradients else _ROWS_A_GRAPH
+        for start in range(0, len(batch), size):
+            part = batch[start : start + size]
+            with np.errstate(all="ignore"):  # the step will refuse what is not finite
+                totals += self._compiled(part) if self._row_gradients else self._eager(part)
+        return totals.tolist()  # type: ignore[no-any-return]
+
+    def _compiled(self, rows: Any) -> Any:
+        try:
+            return self._row_gradients(self.lesson.inputs[rows], self.lesson.targets[rows]).sum(0)
+        except (ArithmeticError, ValueError):
+            return self._eager(rows)  # which raises it again, with the row's number in X
+
+    def _eager(self, rows: Any) -> list[float]:
+        lesson, losses = self.lesson, []
+        for row in rows:
+            with at_row(row):
+                losses.append(lesson.row_loss(lesson.inputs[row].tolist(), lesson.targets[row].tolist()))
+        return lesson.with_gradient(functions.sum(losses))

@@ -72,7 +72,7 @@ const short = (number) => String(Number(number.toPrecision(4)));
 
 // Lays out a network of these widths, and returns the function that shows a frame on it.
 function layOut(figure, widths) {
-  const height = Math.max(240, Math.max(...widths) * (TILE + 4));
+  const height = Math.max(320, Math.max(...widths) * (TILE + 4));
   const x = (layer) => 5 + (90 * layer) / (widths.length - 1); // per cent
   const y = (layer, unit) => (height * (unit + 0.5)) / widths[layer];
   const lines = [];
@@ -109,7 +109,8 @@ function drawLosses(svg, losses) {
   const top = Math.max(...losses, 1e-300);
   const place = (loss, i) => `${(300 * i) / (losses.length - 1)},${68 - 66 * (loss / top)}`;
   svg.querySelector("polyline").setAttribute("points", losses.map(place).join(" "));
-  svg.querySelector("text").textContent = losses.length ? `loss, 0 to ${short(top)}` : "loss";
+  const peak = losses.length ? `, peak ${short(top)}` : "";
+  svg.querySelector("text").textContent = `loss by epoch${peak}`;
 }
 
 function drawPoints(figure, { points, classes, colours, ranges }) {

@@ -1,0 +1,111 @@
+"""Models, losses and optimisers on the compiler.
+
+Code for the library's own parts is kept by blueprint, so that the next call, or the next model of
+that shape, starts at once. A user's code is traced afresh each call: its attributes may have changed.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from autograd.compiler.captures import capturing, no_random_draws
+from autograd.compiler.passes import finish
+from autograd.compiler.runtime import Rows, Table
+from autograd.compiler.trace import Trace
+from autograd.compiler.training import Run, Trainer, Untraceable, lanes_for
+from autograd.nn.blueprint import blueprint, own_parameters
+from autograd.nn.modules import Module
+from autograd.nn.optim import Optimizer
+from autograd.nn.stepping import Lesson
+from autograd.op import as_float
+from autograd.value import Value
+
+T = TypeVar("T")
+
+_KEPT = 32
+_programs: dict[Hashable, Any] = {}
+_lock = threading.Lock()
+
+
+def _remembered(key: Hashable, make: Callable[[], T]) -> T:
+    program: T = _programs.get(key) or make()
+    with _lock:
+        _programs.pop(key, None)
+        _programs[key] = program
+        if len(_programs) > _KEPT:
+            del _programs[next(iter(_programs))]
+    return program
+
+
+def predict_rows(model: Module, parameters: list[Value], inputs: Table) -> tuple[Table, Any]:
+    """The outputs of one of the library's own models, and the rows that failed."""
+
+    def compile_model() -> Rows:
+        trace = Trace()
+        x = trace.inputs(inputs[0].tolist())
+        with capturing(trace):
+            for parameter in parameters:
+                parameter.item()  # reading them now makes them inputs, in this order
+            result = model(x)
+            outputs = [each.data for each in (result if isinstance(result, list) else [result])]
+        return Rows(finish(trace, outputs, clean_inputs=True), [[each.index for each in x]])
+
+    rows = _remembered(blueprint(model), compile_model)
+    return rows([parameter._data for parameter in parameters], [inputs])
+
+
+class NativeRun:
+    """While it trains, the weights live in native memory; `hand_back` returns them to the model."""
+
+    def __init__(self, lesson: Lesson, trainer: Trainer, frozen: list[tuple[Value, str]]) -> None:
+        self.optimizer, self.frozen, self.holding = lesson.optimizer, frozen, False
+        self.run = Run(trainer, lesson.inputs, lesson.targets, lesson.batch)
+
+    def advance(self, done: int) -> tuple[int, bool]:
+        if not self.holding:
+            optimizer = self.optimizer
+            state = [[weight._data for weight in optimizer.parameters], *optimizer.state]
+            frozen = [getattr(*source) for source in self.frozen]
+            self.run.load(as_float(optimizer.lr), optimizer.steps, state, frozen)
+            self.run.seek(done)
+            self.holding = True
+        return self.run.advance()
+
+    def hand_back(self) -> None:
+        if self.holding:
+            steps, (weights, *state) = self.run.save()
+            self.optimizer.commit(weights, state, steps)
+            self.holding = False
+
+
+def start_run(lesson: Lesson, ours: bool) -> NativeRun | None:
+    """None if the loop cannot be native, and Python must take every step."""
+    optimizer, weights = lesson.optimizer, lesson.optimizer.parameters
+    if type(optimizer).step is not Optimizer.step or "step" in vars(optimizer):
+        return None
+    parameters = own_parameters(lesson.model) if ours else None
+    frozen, which = [], None
+    if parameters and parameters != weights:
+        trained, position = set(weights), {each: i for i, each in enumerate(parameters)}
+        frozen = [each for each in parameters if each not in trained]
+        which = tuple(map(position.get, weights))
+    lanes = lanes_for(lesson.batch, len(weights))
+
+    def compile_lesson() -> Trainer:
+        example = lesson.inputs[0].tolist(), lesson.targets[0].tolist()
+        start = as_float(optimizer.lr), optimizer.steps, optimizer.state
+        with nullcontext() if ours else no_random_draws():
+            return Trainer(weights, frozen, lesson.row_gradient, lesson.update, example, start, lanes)
+
+    try:
+        if not parameters:
+            trainer = compile_lesson()
+            return NativeRun(lesson, trainer, trainer.captured)
+        settings = repr(optimizer.settings() | {"lr": None})
+        key = blueprint(lesson.model), which, lesson.loss, type(optimizer), settings, lanes
+        return NativeRun(lesson, _remembered(key, compile_lesson), [(p, "_data") for p in frozen])
+    except (Untraceable, ArithmeticError, ValueError):
+        return None  # Python's first step will raise it, if it is real

@@ -1,0 +1,231 @@
+"""A piece of mathematics, written at once as plain text, LaTeX and HTML."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from typing import NamedTuple
+
+from autograd.op import ATOM, POWER, PRODUCT, QUOTIENT, SUM, Notation
+
+DIGITS = 4
+MAX_TERMS = 10  # a longer sum or list is written with its middle left out
+
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+SUPERSCRIPTS = str.maketrans("0123456789−()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁽⁾")
+
+
+class Math(NamedTuple):
+    text: str
+    latex: str
+    html: str
+    binding: int = ATOM
+    pieces: tuple[Math, ...] = ()  # for a sum or a chain: the parts between which a line may break
+
+
+def symbol(text: str, latex: str, binding: int = ATOM) -> Math:
+    return Math(text, latex, escape(text), binding)
+
+
+PLUS = symbol(" + ", " + ", SUM)
+TIMES = symbol(" × ", r" \times ", PRODUCT)
+DOT = symbol(" · ", r" \cdot ", PRODUCT)
+EQUALS = symbol(" = ", " = ", SUM)
+COMMA = symbol(", ", r",\ ", SUM)
+ARROW = symbol(" → ", r" \to ", SUM)
+ELLIPSIS = symbol("…", r"\dots")
+BLANK = symbol("______", r"\underline{\qquad\qquad}")
+
+
+def concat(*parts: Math, binding: int = ATOM) -> Math:
+    text, latex, html = ("".join(part[form] for part in parts) for form in range(3))  # type: ignore[misc]
+    return Math(text, latex, html, binding)
+
+
+def joined(separator: Math, items: Sequence[Math]) -> Math:
+    if len(items) == 1:
+        return items[0]
+    pieces = (items[0], *[concat(separator, item) for item in items[1:]])
+    return concat(*pieces, binding=separator.binding)._replace(pieces=pieces)
+
+
+def shortened(items: Sequence[Math]) -> Sequence[Math]:
+    return items if len(items) <= MAX_TERMS else [*items[:3], ELLIPSIS, *items[-2:]]
+
+
+def bracketed(inner: Math) -> Math:
+    tall = r"\frac" in inner.latex
+    left, right = (r"\left(", r"\right)") if tall else ("(", ")")
+    return concat(symbol("(", left), inner, symbol(")", right))
+
+
+def total(terms: Sequence[Math]) -> Math:
+    first, *rest = shortened(terms)
+    return joined(PLUS, [first, *[bracketed(t) if t.text[0] == "−" else t for t in rest]])
+
+
+def product(factors: Sequence[Math]) -> Math:
+    """Factors kept apart by a wide ×, so that each can be matched with the line above."""
+    if len(factors) == 1:
+        return factors[0]
+    loose = [bracketed(f) if f.binding == SUM or f.text[0] == "−" else f for f in factors]
+    return joined(TIMES, loose)
+
+
+# Numbers
+
+
+def check_digits(digits: int) -> int:
+    if isinstance(digits, bool) or not hasattr(digits, "__index__") or not 1 <= digits <= 17:
+        raise ValueError(f"digits must be a whole number from 1 to 17, but got {digits!r}")
+    return int(digits)
+
+
+def rounded(x: float, digits: int = DIGITS) -> str:
+    """A number to so many significant digits. −0.0 is 0, and 3e-9 is not."""
+    if math.isnan(x):
+        return "undefined"
+    return "−" * (x < 0) + ("∞" if math.isinf(x) else f"{abs(x):.{digits}g}")
+
+
+def number(x: float, digits: int = DIGITS) -> Math:
+    return numeral(rounded(x, digits))
+
+
+def numeral(text: str) -> Math:
+    if text == "undefined":
+        return symbol(text, r"\text{undefined}")
+    mantissa, _, exponent = text.replace("−", "-").replace("∞", r"\infty").partition("e")
+    latex = rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
+    return symbol(text, latex, PRODUCT if exponent or text[0] == "−" else ATOM)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+# Names. The LaTeX keeps to commands that TeX, MathJax and KaTeX all know.
+
+_LETTER = re.compile(r"([A-Za-zα-ωΓΔΘΛΞΠΣΦΨΩ])((?:[₀-₉]+,?)*)")
+_WORD = re.compile(r"[\w.,'′]+")
+_UNPRINTABLE = ("Cc", "Cs", "Cn")
+_ESCAPES = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{character: f"{{{character}}}" for character in "<>[]*"},
+    **{character: rf"\texttt{{{character}}}" for character in "\"'"},
+    **{chr(ord("₀") + digit): f"{{}}_{digit}" for digit in range(10)},
+    **{str(digit).translate(SUPERSCRIPTS): f"{{}}^{digit}" for digit in range(10)},
+    "\\": r"{\backslash}",
+    "|": r"{\vert}",
+    "^": r"\hat{\ }",
+    "~": r"{\sim}",
+    "`": r"\grave{\ }",
+    "-": r"\text{-}",  # on its own, so that two do not become a dash
+    " ": r"\ ",
+    "−": "{-}",
+    "×": r"{\times}",
+    "·": r"{\cdot}",
+    "′": "{}'",
+    "∂": r"{\partial}",
+    "ŷ": r"\hat{y}",
+    "ο": "o",
+    "ς": r"{\varsigma}",
+    "λ": r"{\lambda}",  # Unicode spells it lamda
+    "Λ": r"{\Lambda}",
+}
+for _letter in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ":
+    _spelt = unicodedata.name(_letter).split()[-1]
+    _ESCAPES[_letter] = f"{{\\{_spelt.lower() if _letter.islower() else _spelt.title()}}}"
+_RUNS = re.compile(f"[^{re.escape(''.join(_ESCAPES))}]+|.")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters, which XML and TeX both refuse, spelt out."""
+    if text.isprintable():
+        return text
+    return "\n".join(
+        "".join(repr(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in line)
+        for line in text.expandtabs(4).splitlines()
+    )
+
+
+def name(label: str, copy: int = 0) -> Math:
+    """A user's text, which stays text. `copy` tells apart values that share a label."""
+    if match := _LETTER.fullmatch(label):
+        letter, index = match[1], unicodedata.normalize("NFKC", match[2])
+        latex = _ESCAPES.get(letter, letter) + (f"_{{{index}}}" if index else "")
+        result = Math(label, latex, f"<var>{letter}</var>" + f"<sub>{index}</sub>" * bool(index))
+    else:
+        lines = [_RUNS.sub(_latex_run, line) for line in label.split("\n")]
+        stacked = r"\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}"
+        latex = "{" + (stacked if len(lines) > 1 else lines[0]) + "}"
+        html = f'<span class="label">{escape(label)}</span>'
+        result = Math(label, latex, html, ATOM if _WORD.fullmatch(label) else SUM)
+    if not copy:
+        return result
+    return Math(
+        label + f"({copy})".translate(SUPERSCRIPTS),
+        f"{{{result.latex}^{{({copy})}}}}",
+        f"{result.html}<sup>({copy})</sup>",
+        result.binding,
+    )
+
+
+def _latex_run(run: re.Match[str]) -> str:
+    return _ESCAPES.get(run[0]) or rf"\text{{{run[0]}}}"
+
+
+def derivative(of: Math, by: Math) -> Math:
+    of, by = (part if part.binding == ATOM else bracketed(part) for part in (of, by))
+    return Math(
+        f"∂{of.text}/∂{by.text}",
+        rf"\frac{{\partial {of.latex}}}{{\partial {by.latex}}}",
+        f'<span class="fraction"><span>∂{of.html}</span><span>∂{by.html}</span></span>',
+    )
+
+
+# Operations
+
+
+def call(function: str, operands: Sequence[Math]) -> Math:
+    upright = name(printable(function) or "f")
+    return concat(upright, bracketed(joined(COMMA, shortened(operands))))
+
+
+def written(notation: Notation, operands: Sequence[Math]) -> Math:
+    """Fill a notation in, with brackets only where the signs beside an operand call for them."""
+    plain = _fitted(notation.text, operands)
+    text = notation.text.format(*[each.text for each in plain])
+    html = escape(notation.text).format(*[each.html for each in plain])
+    latex = notation.latex.format(*[each.latex for each in _fitted(notation.latex, operands)])
+    return Math(text, latex, html, notation.binding)
+
+
+def _fitted(template: str, operands: Sequence[Math]) -> list[Math]:
+    fitted = list(operands)
+    for place, before, after in _slots(template):
+        operand = operands[place]
+        needs = max(_AFTER_SIGN.get(before, SUM), _BEFORE_SIGN.get(after, SUM))
+        if operand.binding == QUOTIENT and "*" in (before, after):
+            needs = min(needs, QUOTIENT)  # a stacked fraction shows its own extent
+        if operand.binding < needs or (before in _AFTER_SIGN and operand.text[0] == "−"):
+            fitted[place] = bracketed(operand)
+    return fitted
+
+
+# How tightly an operand must bind to stand after, or before, each sign. * stands for \cdot.
+_AFTER_SIGN = {
+    "+": SUM, "−": QUOTIENT, "-": QUOTIENT, "·": PRODUCT, "*": PRODUCT, "/": POWER, "^": ATOM,
+}  # fmt: skip
+_BEFORE_SIGN = {"·": PRODUCT, "*": PRODUCT, "/": PRODUCT, "^": ATOM}
+
+
+@cache
+def _slots(template: str) -> list[tuple[int, str, str]]:
+    """Each operand's place in a template, with the characters on either side."""
+    bare = "(" + template.replace(r"\cdot", "*").replace(" ", "") + ")"
+    return [(int(m[1]), bare[m.start() - 1], bare[m.end()]) for m in re.finditer(r"{(\d)}", bare)]
