@@ -155,7 +155,7 @@ class Value(Arithmetic):
         node = _new(Value)
         node._x = x = self._data
         try:
-            node._data = op.value(x)
+            node._data = op.value(x) if type(x) is float else op(x)
         except _FAILURES:
             node._data = _compute(op, (self,), (x,))
         node._op, node._a, node._b = op, self, None
@@ -211,7 +211,8 @@ def make_node(
     """The result of `op` at `numbers`, which came from `operands`."""
     node = _new(Value)
     try:
-        node._data = op.value(*numbers) if type(numbers[0]) is float else op(*numbers)
+        plain = type(numbers[0]) is type(numbers[-1]) is float
+        node._data = op.value(*numbers) if plain else op(*numbers)
     except _FAILURES:
         node._data = _compute(op, operands, numbers)
     node._op, node.grad, node.label = op, 0.0, label
