@@ -1,10 +1,4 @@
-"""`gradcheck`: slopes from the chain rule, beside slopes measured by finite differences.
-
-No one step size suits every function: a long step bends with the curve or leaves the domain, and
-a short one drowns in rounding. So each slope is measured with ever shorter steps, extrapolated to
-a step of 0, and given with its uncertainty. Each side is measured alone, which reveals a kink and
-still works at the edge of a domain.
-"""
+"""`gradcheck`: slopes from the chain rule, beside slopes measured by finite differences."""
 
 from __future__ import annotations
 
@@ -13,18 +7,17 @@ import inspect
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.derivatives import Argnums, choose_arguments, grad, numbers_of
+from autograd.differences import ROUGH, Slope, measure
 from autograd.trees import Array, Branch, Structure
 from autograd.twins import derivatives
 from autograd.value import Value, as_number
 
-TOLERANCE = 1e-6  # relative, on top of a measurement's own uncertainty
-ROUGH = 1e-3  # a measurement with more relative uncertainty than this confirms little
 ROWS_SHOWN = 20
 
 _NOTES = {
@@ -37,18 +30,6 @@ _NOTES = {
     "too small to measure": "A slope that is too small to measure is lost in the rounding of the "
     "result. It counts as agreeing.",
 }
-
-
-class Slope(NamedTuple):
-    value: float
-    error: float
-
-    def matches(self, other: Slope) -> bool:
-        slack = self.error + other.error + TOLERANCE * max(abs(self.value), abs(other.value))
-        return abs(self.value - other.value) <= slack
-
-    def within(self, share: float) -> bool:
-        return self.error < share * abs(self.value)
 
 
 class Row(NamedTuple):
@@ -157,90 +138,24 @@ def gradcheck(
     analytic, noises = derivatives(outputs, inputs), [*map(_rounding, outputs)]
     rows = []
     for i, (name, leaf) in enumerate(zip(names, inputs, strict=True)):
-        nudged = _nudged(leaf, evaluate)
+        nudged = cache(partial(_nudged, evaluate, leaf))  # one call serves every output
         for k, prefix in enumerate(prefixes):
-            curve = _Curve(nudged, k, leaf.data, results[k], noises[k])
-            rows.append(curve.judge(prefix + (leaf.label or name), analytic[k][i]))
+            sides = measure(partial(_one_output, nudged, k), leaf.data, noises[k])
+            rows.append(_judge(prefix + (leaf.label or name), leaf.data, analytic[k][i], sides))
     return GradientReport(rows)
 
 
-class _Curve(NamedTuple):
-    """One output as a function of one input, around the point (x, y)."""
-
-    results: Callable[[float], list[float] | None]
-    output: int
-    x: float
-    y: float
-    noise: float  # how far rounding may have moved y
-
-    def judge(self, name: str, analytic: float) -> Row:
-        sides = self.measure()
-        best = min(sides, key=lambda side: side.error, default=Slope(math.nan, math.inf))
-        if not sides or any(side.error == math.inf for side in sides):
-            verdict = "unclear"
-        elif not sides[0].matches(sides[-1]):
-            verdict = "kink"
-        elif not best.matches(Slope(analytic, 0.0)):
-            verdict = "differs"
-        else:
-            verdict = "agrees" if best.within(ROUGH) or not analytic else "too small to measure"
-        return Row(name, self.x, analytic, *best, verdict, tuple(side.value for side in sides))
-
-    def sides(self, scale: float) -> list[Slope]:
-        """The slopes to the left and right, bar a side where the function is not defined."""
-        return [side for side in map(self.descend, (-scale, scale)) if side]
-
-    def measure(self) -> list[Slope]:
-        near = self.sides(abs(self.x) or 1.0)
-        if not 0 < abs(self.x) < 1 or (near and all(side.within(TOLERANCE) for side in near)):
-            return near
-        # A tiny x need not mean a tiny scale: exp(x) does not stir for steps of 1e-20.
-        far = self.sides(1.0)
-        if len(far) != len(near):
-            return near or far
-        if far and far[0].matches(far[-1]) and all(side.within(TOLERANCE) for side in far):
-            return [_better(a, b) if b.within(ROUGH) else a for a, b in zip(far, near, strict=True)]
-        return [*map(_better, far, near)]
-
-    def descend(self, scale: float) -> Slope | None:
-        """The best that ever shorter steps can tell. Its error is infinite if they never settle."""
-        best, size, settled = None, 0.0, False
-        for slope, rounding in self.extrapolations(scale):
-            size = max(size, abs(slope.value)) if best else abs(slope.value) + slope.error
-            if best and best.within(10 * TOLERANCE) and slope.error > best.error:
-                break
-            if (best := _better(best, slope) if best else slope) is slope:
-                settled = slope.error <= max(ROUGH * size, 10 * rounding)
-            if best.within(TOLERANCE / 100) or (settled and rounding >= 1e6 * best.error):
-                break
-        return best if settled or best is None else Slope(best.value, math.inf)
-
-    def extrapolations(self, scale: float) -> Iterator[tuple[Slope, float]]:
-        """Estimates of the slope, each with the part of its error that is rounding."""
-        steps: list[float] = []
-        earlier: list[float] = []
-        for rung in range(60):
-            x = self.x + scale / 50 / math.pi**rung  # no round ratio, for a period to fall in with
-            if abs(step := x - self.x) < 4 * math.ulp(self.x):
-                return
-            results = self.results(x)
-            if results is None or not math.isfinite(y := results[self.output]):
-                steps, earlier = [], []
-                continue
-            # Neville's scheme: each entry cancels one more power of the step.
-            row = [(y - self.y) / step]
-            for longer, estimate in zip(steps[::-1], earlier[:3], strict=False):
-                row.append(row[-1] + (row[-1] - estimate) * (step / (longer - step)))
-            if len(earlier) == 4 and math.isfinite(row[-1]):
-                rounding = 4 * (self.noise + math.ulp(y) * (y != 0)) / abs(step)
-                bend = 4 * max(abs(row[-1] - row[-2]), abs(row[-1] - earlier[-1]))
-                yield Slope(row[-1], bend + rounding), rounding
-            steps, earlier = [*steps, step], row
-
-
-def _better(far: Slope, near: Slope) -> Slope:
-    """The surer of two estimates; but if they clash, the one from shorter steps."""
-    return far if far.error < near.error and far.matches(near) else near
+def _judge(name: str, at: float, analytic: float, sides: list[Slope]) -> Row:
+    best = min(sides, key=lambda side: side.error, default=Slope(math.nan, math.inf))
+    if not sides or any(side.error == math.inf for side in sides):
+        verdict = "unclear"
+    elif not sides[0].matches(sides[-1]):
+        verdict = "kink"
+    elif not best.matches(Slope(analytic)):
+        verdict = "differs"
+    else:
+        verdict = "agrees" if best.within(ROUGH) or not analytic else "too small to measure"
+    return Row(name, at, analytic, *best, verdict, tuple(side.value for side in sides))
 
 
 def _rounding(output: Any) -> float:
@@ -260,22 +175,20 @@ def _rounding(output: Any) -> float:
     return math.hypot(*[math.ulp(1.0) * move for move in moves if math.isfinite(move)])
 
 
-def _nudged(
-    leaf: Value, evaluate: Callable[[], list[float]]
-) -> Callable[[float], list[float] | None]:
-    """The results as a function of one leaf, with None outside the domain."""
+def _nudged(evaluate: Callable[[], list[float]], leaf: Value, x: float) -> list[float] | None:
+    """The results with one leaf moved to x, or None outside the function's domain."""
+    original, leaf.data = leaf.data, x
+    try:
+        return evaluate()
+    except (ValueError, ArithmeticError):
+        return None
+    finally:
+        leaf.data = original
 
-    @cache
-    def results(x: float) -> list[float] | None:
-        original, leaf.data = leaf.data, x
-        try:
-            return evaluate()
-        except (ValueError, ArithmeticError):
-            return None
-        finally:
-            leaf.data = original
 
-    return results
+def _one_output(nudged: Callable[[float], list[float] | None], k: int, x: float) -> float:
+    results = nudged(x)
+    return math.nan if results is None else results[k]
 
 
 def _as_graph(call: Callable[[], Any]) -> Any:

@@ -13,14 +13,13 @@ from typing import Any
 
 from autograd.nn.init import ACTIVATIONS, activation_named, choose
 from autograd.nn.modules import MLP, Layer, Neuron
-from autograd.value import Role, Value
+from autograd.value import Value
 
 FORMAT = "scalar-autograd"
 VERSION = 1
 MAX_BYTES = 1_000_000_000  # room for the largest model that can be built
 
 _ACTIVATIONS = {name: name for name in ACTIVATIONS}
-_CUT_SHORT = "it is cut short, as by an unfinished copy or download"
 _USE_PICKLE = "To keep such a model, use pickle."
 
 
@@ -59,24 +58,17 @@ def _describe(model: MLP) -> dict[str, Any]:
 
     # What would load tells which names need writing down, and that the file will load at all.
     document = {"format": FORMAT, "version": VERSION, "widths": widths, "layers": entries}
-    for entry, layer, loaded in zip(entries, model.layers, _build(document).layers, strict=True):
-        names = [
-            {key: name for key, name in _names(ours).items() if name != usual[key]}
-            for ours, usual in zip(layer.neurons, map(_names, loaded.neurons), strict=True)
-        ]
+    for entry, layer, usual in zip(entries, model.layers, _build(document).layers, strict=True):
+        pairs = zip(map(_names, layer.neurons), map(_names, usual.neurons), strict=True)
+        names = [None if ours == theirs else ours for ours, theirs in pairs]
         if any(names):
             entry["names"] = names
     return document
 
 
-def _names(neuron: Neuron) -> dict[str, Any]:
-    return {
-        "weights": [weight.label for weight in neuron.w],
-        "bias": neuron.b.label,
-        "sum": neuron._sum_name,
-        "output": neuron._output_name,
-        "group": neuron.b.role.layer if neuron.b.role else "",
-    }
+def _names(neuron: Neuron) -> list[str]:
+    labels = [parameter.label for parameter in neuron.parameters()]
+    return [*map(str, labels), neuron._sum_name, neuron._output_name]
 
 
 def _require_plain(model: MLP) -> None:
@@ -119,18 +111,16 @@ def _fault(parameter: object, seen: set[Value]) -> str:
         return f"is not a leaf but the result of {parameter.op.name}. To change it, set its .data."
     if parameter in seen:
         return f"is shared with another place, and would load as two weights. {_USE_PICKLE}"
-    if not isinstance(parameter.label, str):
-        return f"has a label that is not text: {parameter.label!r:.40}."
     return ""
 
 
 def _laid_out(item: Any, margin: str = "") -> str:
     """JSON with a line for each neuron, so that people can read it and compare versions."""
     inner = margin + "  "
-    if isinstance(item, dict) and item:
+    if isinstance(item, dict):
         lines = [f'{inner}"{key}": {_laid_out(part, inner)}' for key, part in item.items()]
         return "{\n" + ",\n".join(lines) + f"\n{margin}}}"
-    if isinstance(item, list) and isinstance(item[0], (list, dict)):
+    if isinstance(item, list) and not isinstance(item[0], (int, float, str)):
         return "[\n" + ",\n".join(inner + _laid_out(part, inner) for part in item) + f"\n{margin}]"
     return json.dumps(item, ensure_ascii=False)
 
@@ -163,10 +153,8 @@ def _parse(content: bytes) -> Any:
     try:
         # Some tools write -0.0 as -0, which would lose its sign as an int.
         return json.loads(content, parse_int=float, object_pairs_hook=_without_repeats)
-    except UnicodeDecodeError as error:
-        problem = "it is not UTF-8 text, so it is damaged or is not a model file"
-        if error.reason == "unexpected end of data":
-            problem = _CUT_SHORT
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8 text, so it is cut short, damaged or not a model file"
     except RecursionError:
         problem = "it is not a model file: it is nested too deeply"
     except json.JSONDecodeError as error:
@@ -175,10 +163,8 @@ def _parse(content: bytes) -> Any:
             problem = "it is empty"
         elif not text.startswith("{"):
             problem = f"it is not a model file, which is JSON: it starts {text[:20]!r}"
-        elif text.count("{") > text.count("}"):
-            problem = _CUT_SHORT
         else:
-            problem = f"its JSON is damaged. {error}"
+            problem = f"its JSON is cut short or damaged. {error}"
     raise ValueError(problem)
 
 
@@ -203,7 +189,7 @@ def _build(document: Any) -> MLP:
             name = entry["activation"]
             name = name[j] if isinstance(name, list) else name
             neuron.activation = choose(name, _ACTIVATIONS, f"layers[{i}].activation")
-            if "names" in entry:
+            if "names" in entry and entry["names"][j] is not None:
                 _rename(neuron, entry["names"][j], f"layers[{i}].names[{j}]")
     return model
 
@@ -234,19 +220,13 @@ def _check_layer(layer: Any, where: str, nin: int, nout: int) -> None:
         _list(layer["names"], f"{where}.names", nout)
 
 
-def _rename(neuron: Neuron, given: Any, where: str) -> None:
-    names = _names(neuron)
-    _check_keys(given, where, [], *names)
-    names |= given
-    labels = _list(names.pop("weights"), f"{where}.weights", len(neuron.w))
-    for name in [*labels, *names.values()]:
+def _rename(neuron: Neuron, names: Any, where: str) -> None:
+    for name in _list(names, where, len(_names(neuron))):
         if not isinstance(name, str):
             raise ValueError(f"{where} must hold text, but holds {_shown(name)}")
-    role = Role("weight", names["group"])
-    for weight, label in zip(neuron.w, labels, strict=True):
-        weight.label, weight._x = label, role
-    neuron.b.label, neuron.b._x = names["bias"], Role("bias", names["group"])
-    neuron._sum_name, neuron._output_name = names["sum"], names["output"]
+    *labels, neuron._sum_name, neuron._output_name = names
+    for parameter, label in zip(neuron.parameters(), labels, strict=True):
+        parameter.label = label
 
 
 def _check_keys(item: Any, where: str, required: list[str], *optional: str) -> None:

@@ -23,7 +23,7 @@ def everything(model):
     """What can be seen of a model: each node of a forward pass, to the bit."""
     outputs = model([0.0] * len(model.layers[0].neurons[0].w))
     nodes = graph.topological_order(*(outputs if isinstance(outputs, list) else [outputs]))
-    return [(node.op, node.label, node.role, node.data.hex()) for node in nodes]
+    return [(node.op, node.label, node.data.hex()) for node in nodes]
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +110,6 @@ UNSAVABLE = {
     "b is not a leaf": lambda m: setattr(neuron(m), "b", neuron(m).b - 0.1),
     "b is a float": lambda m: setattr(neuron(m), "b", 0.1),
     "finite number, but is inf": lambda m: setattr(neuron(m).b, "data", math.inf),
-    "not text": lambda m: neuron(m).b.named(3),
     "attribute, scale": lambda m: setattr(m, "scale", Value(2.0)),
     "has 3 entries, but the widths call for 2": lambda m: m.layers[0].neurons.pop(),
     "nothing in its .layers": lambda m: m.layers.clear(),
