@@ -16,7 +16,7 @@ from autograd.value import Value
 _thread = threading.local()
 
 
-class _Written(dict[Any, None]):
+class _Written(set[Any]):
     """The nodes that one pickler has met. It lives as long as that pickler's memo holds it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -29,8 +29,7 @@ def reduce_value(value: Value) -> tuple[Any, ...]:
         written = _Written()
         _thread.written = weakref.ref(written)
     ancestors = topological_order(value, done=written)[:-1]
-    for ancestor in ancestors:
-        del written[ancestor]  # listed, but their turn is yet to come
+    written.difference_update(ancestors)  # listed, but their turn is yet to come
     fields = [getattr(value, slot) for slot in Value.__slots__]
     return _rebuild, (written, ancestors, type(value), *fields), getattr(value, "__dict__", None)
 

@@ -22,7 +22,7 @@ Argnums = int | Sequence[int]
 
 # Inside a derivative: the nodes that earlier inner derivatives have walked. They are older than
 # any fresh node, so the next inner one can skip them, and a long loop of them stays linear.
-_enclosing: ContextVar[dict[Any, None] | None] = ContextVar("enclosing", default=None)
+_enclosing: ContextVar[set[Any] | None] = ContextVar("enclosing", default=None)
 
 
 def differentiating() -> bool:
@@ -37,7 +37,7 @@ def gradients(output: Value, inputs: Iterable[Value]) -> list[Value]:
         if not isinstance(each, Value):
             raise TypeError(f"gradients needs Values as inputs, but got {type(each).__name__}")
     # With several inputs, one may lie behind another.
-    skip = dict.fromkeys(inputs) if len(inputs) == 1 else None
+    skip = set(inputs) if len(inputs) == 1 else None
     [row] = derivatives([_scalar(output, "gradients")], inputs, as_graph=True, skip=skip)
     return [slope if isinstance(slope, Value) else Value(slope) for slope in row]
 
@@ -59,7 +59,7 @@ class Derivative:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         numbers, structure, replace = choose_arguments(args, self.argnums)
         inputs = [ops.identity(x) if isinstance(x, Value) else Value(x) for x in numbers]
-        token = _enclosing.set({})
+        token = _enclosing.set(set())
         try:
             result = self.function(*replace(inputs), **kwargs)
         finally:
@@ -70,8 +70,8 @@ class Derivative:
         else:
             outputs = [_scalar(result, self.kind)]
         older = _enclosing.get()
-        skip = {} if older is None else older
-        skip.update(dict.fromkeys(inputs))
+        skip = set() if older is None else older
+        skip.update(inputs)
         rows = derivatives(outputs, inputs, as_graph=older is not None, skip=skip)
         finish = _plain if older is None else _as_value
         rows = [[finish(slope) for slope in row] for row in rows]

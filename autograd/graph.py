@@ -7,11 +7,12 @@ of a topological order guarantees that. Nothing here recurses, so depth is no li
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import filterfalse, islice
-from math import nan
+from itertools import filterfalse
+from math import isfinite, nan
 from typing import TYPE_CHECKING, Any
 
 from autograd.arithmetic import all_finite
+from autograd.ops import dot
 
 if TYPE_CHECKING:
     from autograd.value import Value
@@ -19,31 +20,36 @@ if TYPE_CHECKING:
     Node = Any  # a `Value`, or anything with the same slots
 
 
-def topological_order(*roots: Node, done: dict[Node, None] | None = None) -> list[Value]:
+def topological_order(*roots: Node, done: set[Node] | None = None) -> list[Value]:
     """The roots and all that they were computed from, each node after its operands.
 
     Nodes in `done` are left out and not looked behind. The nodes found are added to it.
     """
-    if done is None:
-        done = {}  # a dict, as a set that keeps its order
-    done[None] = None  # a plain number's place
-    known = len(done)
-    stack = [root for root in roots[::-1] if root not in done]
-    while stack:
-        node = stack[-1]
-        a = node._a
-        if type(a) is tuple:
-            if node not in done and (waiting := [*filterfalse(done.__contains__, a)]):
-                stack += waiting[::-1]
+    order = []
+    seen = set() if done is None else done
+    seen.add(None)  # a plain number's place
+    # The way down from the roots. A node with many operands is followed by an iterator over them.
+    path: list[Node] = [filterfalse(seen.__contains__, roots)]
+    while path:
+        top = path.pop()
+        if type(top) is filterfalse:
+            if (node := next(top, None)) is None:
                 continue
-        elif a not in done:
-            stack.append(a)
+        elif (node := top._b) in seen:
+            order.append(top)  # we have come back up from its last operand
             continue
-        elif node._b not in done:
-            stack.append(node._b)
-            continue
-        done[stack.pop()] = None
-    return [*islice(reversed(done), len(done) - known)][::-1]
+        path.append(top)
+        while True:  # go down by first operands
+            seen.add(node)
+            path.append(node)
+            node = node._a
+            if type(node) is tuple:
+                if not seen.issuperset(node):
+                    path.append(filterfalse(seen.__contains__, node))
+                break
+            if node in seen:
+                break
+    return order
 
 
 def backward(root: Value) -> None:
@@ -72,20 +78,20 @@ def sweep(steps: Sequence[Node], leaves: Sequence[Node]) -> list[Node]:
     asides = []
     try:
         for node in reversed(steps):
-            op, a, upstream = node._op, node._a, node.grad
+            slopes, a, upstream = node._op.slopes, node._a, node.grad
             if node._y is not None:
-                slope_a, slope_b = op.slopes(node._data, node._x, node._y)
+                slope_a, slope_b = slopes(node._data, node._x, node._y)
                 if a is not None:
                     a.grad += upstream * slope_a  # the chain rule
                 if (b := node._b) is not None:
                     b.grad += upstream * slope_b
             elif type(a) is not tuple:
-                a.grad += upstream * op.slopes(node._data, node._x)
-            else:
-                for operand, slope in zip(a, op.slopes(node._data, *node._x), strict=True):
+                a.grad += upstream * slopes(node._data, node._x)
+            elif not _passes_nothing(node):
+                for operand, slope in zip(a, slopes(node._data, *node._x)):  # noqa: B905
                     if operand is not None:
                         operand.grad += upstream * slope
-                if op.aside:
+                if node._op.aside:
                     asides.append(node)
     except (ArithmeticError, ValueError) as error:
         raise _blame(steps) from error
@@ -93,6 +99,12 @@ def sweep(steps: Sequence[Node], leaves: Sequence[Node]) -> list[Node]:
     if not all_finite([leaf.grad for leaf in leaves]):
         raise _blame(steps)
     return asides
+
+
+def _passes_nothing(node: Node) -> bool:
+    """A weighted sum behind an idle ReLU. If it is finite, so are its slopes: this is no 0 × ∞."""
+    plain = type(node.grad) is type(node._data) is float
+    return plain and node.grad == 0 and node._op is dot and isfinite(node._data)
 
 
 def report_aside(node: Node) -> None:

@@ -65,6 +65,8 @@ class Op:
     @overload
     def __call__(self, *operands: Scalar) -> Scalar: ...
     def __call__(self, *operands: Any) -> Any:
+        if len(operands) == 1 and hasattr(operands[0], "_record_unary"):
+            return operands[0]._record_unary(self)
         for operand in operands:
             if type(operand) is not float or operand != operand:
                 break

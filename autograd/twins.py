@@ -37,7 +37,7 @@ def derivatives(
     inputs: Sequence[Value],
     *,
     as_graph: bool = False,
-    skip: dict[Any, None] | None = None,
+    skip: set[Any] | None = None,
 ) -> list[list[Any]]:
     """For each output, its derivative in each input: floats, or with `as_graph` also `Value`s.
 

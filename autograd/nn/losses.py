@@ -106,7 +106,9 @@ def check_widths(loss: Loss, outputs: int, targets: int) -> None:
 
 
 def _listed(numbers: Any) -> list[Any]:
-    if isinstance(numbers, (Arithmetic, str)) or is_real(numbers) or numbers is None:
+    if isinstance(numbers, Value):
+        return [numbers]
+    if isinstance(numbers, (float, int, Arithmetic, str)) or is_real(numbers) or numbers is None:
         numbers = [numbers]
     return [each if isinstance(each, Value) else as_number(each) for each in numbers]
 
