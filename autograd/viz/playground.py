@@ -18,18 +18,18 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from autograd import nn
-from autograd.nn.data import Table, as_examples
+from autograd.nn.data import Table
 from autograd.nn.diagnosis import layer_outputs
 from autograd.nn.init import ACTIVATIONS, choose, count
 from autograd.op import is_real
-from autograd.viz import plots
+from autograd.viz import plane, plots
 from autograd.viz.display import png
-from autograd.viz.playground_data import SHAPES, sample
+from autograd.viz.playground_data import SHAPES, own_data, sample
 
 if TYPE_CHECKING:
     from autograd.viz.playground_widget import Widget
 
-MAX_LAYERS, MAX_WIDTH, MAX_POINTS = 6, 16, 5000
+MAX_LAYERS, MAX_WIDTH = 6, 16
 OPTIMIZERS: dict[str, Callable[..., nn.Optimizer]] = {
     "sgd": nn.SGD,
     "momentum": partial(nn.SGD, momentum=0.9),
@@ -88,16 +88,20 @@ class Playground:
             )
             self._loss = nn.bce if two else nn.cross_entropy
             self._optimizer = OPTIMIZERS[chosen.optimizer](self._model.parameters(), chosen.lr)
-            self._grid = plots.grid(self.X, _SIDE)
+            self._grid = plane.grid(self.X, _SIDE)
             self.history, self.playing = nn.History([]), False
+            if self._widget is not None:
+                self._widget.lesson = {}  # it was about the old model
             self._changed()
 
     def configure(self, **changes: Any) -> None:
         """Change settings. A new optimizer, lr or batch_size keeps the weights; the rest reset."""
         with self.lock:
             old = self.settings
+            for name in changes:
+                choose(name, old._asdict(), "setting")
             self.settings = new = self._checked(old._replace(**changes))
-            if new[:4] != old[:4]:
+            if old._replace(optimizer=new.optimizer, lr=new.lr, batch_size=new.batch_size) != new:
                 return self.reset()
             if new.optimizer != old.optimizer:
                 self._optimizer = OPTIMIZERS[new.optimizer](self._model.parameters())
@@ -154,7 +158,7 @@ class Playground:
                 "choices": self._choices(),
                 "points": np.column_stack([places, self.y]).round(4).tolist(),
                 "classes": [f"{kind:g}" for kind in self.classes],
-                "colours": plots.COLOURS,
+                "colours": plane.COLOURS,
                 "ranges": f"x₁ {low[0]:.3g} to {high[0]:.3g}, x₂ {low[1]:.3g} to {high[1]:.3g}",
                 "unscaled": bool(np.abs(self.X).max() > 10),
             }
@@ -181,9 +185,9 @@ class Playground:
         return found + [np.zeros((len(points), len(layer.neurons))) for layer in overflowed]
 
     def _tile(self, response: Table) -> bytes:
-        low, high = plots.shading_range(self.settings.activation, response)
+        low, high = plane.shading_range(self.settings.activation, response)
         coarse = response.reshape(_SIDE, _SIDE)[::2, ::2].reshape(-1)
-        return _pixels(plots.SHADING((coarse - low) / (high - low)))
+        return _pixels(plane.SHADING((coarse - low) / (high - low)))
 
     def _changed(self) -> None:
         if self._widget is not None:
@@ -251,25 +255,11 @@ def playground(
         )
     if isinstance(data, str) != (y is None):
         raise TypeError(f"give either a name ({', '.join(SHAPES)}), or both X and y")
-    own = None if y is None else _own_data(data, y)
+    own = None if y is None else own_data(data, y)
     name = _OWN if own else data
     return Playground(
         own, Settings(name, _widths(layers), activation, seed, optimizer, lr, batch_size)
     )
-
-
-def _own_data(X: Any, y: Any) -> tuple[Table, Table]:
-    inputs, targets = as_examples(X, y, None)
-    if inputs.shape[1] != 2 or targets.shape[1] != 1:
-        raise ValueError(
-            "the playground draws a plane, so it needs 2 columns in X and 1 in y, "
-            f"but got {inputs.shape[1]} and {targets.shape[1]}"
-        )
-    if len(inputs) > MAX_POINTS:
-        raise ValueError(f"X has {len(inputs):,} rows; give a sample of at most {MAX_POINTS:,}")
-    if not 2 <= (kinds := len(np.unique(targets))) <= len(plots.COLOURS):
-        raise ValueError(f"y must hold 2 to {len(plots.COLOURS)} classes, but has {kinds}")
-    return inputs.copy(), targets[:, 0].copy()
 
 
 def _widths(layers: Any) -> tuple[int, ...]:
@@ -298,8 +288,8 @@ def _winners(outputs: Table) -> Any:
 
 def _class_colours(outputs: Table) -> Any:
     if outputs.shape[1] == 1:
-        return plots.SHADING(outputs[:, 0])
-    return 0.6 + 0.4 * to_rgba_array(plots.COLOURS)[_winners(outputs)]
+        return plane.SHADING(outputs[:, 0])
+    return 0.6 + 0.4 * to_rgba_array(plane.COLOURS)[_winners(outputs)]
 
 
 def _pixels(colours: Any) -> bytes:

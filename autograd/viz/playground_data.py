@@ -1,4 +1,4 @@
-"""The playground's data sets: two classes of points in the plane, within about ±2 of the origin."""
+"""The playground's data: the user's own, or two classes of points within about ±2 of the origin."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.nn.data import Table
+from autograd.nn.data import Table, as_examples
+from autograd.viz.plane import COLOURS
 
-POINTS = 200
+POINTS, MAX_POINTS = 200, 5000
 
 # A shape takes each point's place along it, from 0 to 1, and its class. It gives x₁ + i·x₂.
 Shape = Callable[[Any, Any], Any]
@@ -46,3 +47,18 @@ def sample(name: str) -> tuple[Table, Table]:
     points = shape(np.linspace(0, 1, POINTS), kind)
     scatter = np.random.default_rng(0).normal(0, noise, (POINTS, 2))
     return np.column_stack([points.real, points.imag]) + scatter, kind.astype(float)
+
+
+def own_data(X: Any, y: Any) -> tuple[Table, Table]:
+    """A copy of the user's X and y, if the playground can show them."""
+    inputs, targets = as_examples(X, y, None)
+    if inputs.shape[1] != 2 or targets.shape[1] != 1:
+        raise ValueError(
+            "the playground draws a plane, so it needs 2 columns in X and 1 in y, "
+            f"but got {inputs.shape[1]} and {targets.shape[1]}"
+        )
+    if len(inputs) > MAX_POINTS:
+        raise ValueError(f"X has {len(inputs):,} rows; give a sample of at most {MAX_POINTS:,}")
+    if not 2 <= (kinds := len(np.unique(targets))) <= len(COLOURS):
+        raise ValueError(f"y must hold 2 to {len(COLOURS)} classes, but has {kinds}")
+    return inputs.copy(), targets[:, 0].copy()

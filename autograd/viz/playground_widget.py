@@ -38,6 +38,11 @@ class Widget(anywidget.AnyWidget):
             self.scene = self._playground.scene()
             self.frame = self._playground.frame() | {"serial": self._serial, "error": error}
 
+    def close(self) -> None:
+        if self.comm is not None:
+            self.layout.close()  # a widget of its own, which ipywidgets would keep for ever
+        super().close()
+
     def _receive(self, message: dict[str, Any], buffers: object) -> None:
         with self._playground.lock:
             try:

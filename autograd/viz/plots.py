@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from autograd.derivatives import value_and_grad
@@ -23,16 +23,13 @@ from autograd.nn.losses import Loss
 from autograd.nn.modules import MLP, Module
 from autograd.nn.train import History
 from autograd.value import Value
+from autograd.viz.plane import COLOURS, SHADING, grid, shading_range
 
 __all__ = [
     "decision_boundary", "function", "gradient_sizes", "loss_curve", "neuron_responses",
     "optimizer_paths",
 ]  # fmt: skip
 
-# Okabe and Ito's colours, which stay distinct with any common kind of colour blindness. Dashes and
-# marker shapes repeat the distinction, for print.
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#777777"]
-SHADING = LinearSegmentedColormap.from_list("autograd", ["#6fb1dc", "#f7f7f7", "#f2bd57"], 255)
 MAX_NEURONS = 64  # in one picture
 
 _DASHES = ["-", "--", "-.", ":"]
@@ -77,7 +74,7 @@ def loss_curve(
     marker = "o" if len(losses) == 1 else ""
     ax.plot(np.arange(1, len(losses) + 1), losses, marker=marker, label=label, **_style(ax))
     shown = np.concatenate([line.get_ydata() for line in ax.lines])
-    ax.set(xlabel="epoch", ylabel="loss", yscale="log" if is_wide(shown) else "linear")
+    ax.set(xlabel="epoch", ylabel="loss", yscale="log" if _is_wide(shown) else "linear")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.grid(alpha=0.25)
     _legend(ax)
@@ -97,7 +94,7 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
     outputs = model.predict(points).reshape(len(ys), len(xs), -1)
 
     if outputs.shape[2] == 1:
-        kinds = two_classes(classes)
+        kinds = _two_classes(classes)
         ax = _axes(ax)
         _shade(ax, xs, ys, outputs[:, :, 0], *kinds)
         margins = [outputs[:, :, 0] - sum(kinds) / 2]
@@ -169,7 +166,8 @@ def neuron_responses(model: MLP, X: Any, ax: Axes | None = None, *, layer: int =
             _dots(tile, inputs, 12, "#222222")
         tile.set(xticks=[], yticks=[], box_aspect=1)
         tile.set_title(name, pad=3)
-    ax.figure.colorbar(image, ax=ax, pad=0.01, aspect=10 * rows, label="activation")
+    bar = ax.figure.colorbar(image, ax=ax, pad=0.01, aspect=10 * rows, label="activation")
+    bar.ax.set_ylim(low if responses.min() < 0 else 0, high)
     return ax
 
 
@@ -229,18 +227,7 @@ def gradient_sizes(
     return ax
 
 
-# What the playground's pictures share with these
-
-
-def grid(points: Table, side: int) -> tuple[Table, Table, Table]:
-    """Ticks on two axes around the points, and every crossing as a row, from the bottom left."""
-    low, high = points.min(axis=0), points.max(axis=0)
-    margin = np.where(high > low, (high - low) * (0.25 if len(points) <= 20 else 0.1), 1.0)
-    xs, ys = np.linspace(low - margin, high + margin, side).T
-    return xs, ys, np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-
-
-def two_classes(targets: Table) -> list[float]:
+def _two_classes(targets: Table) -> list[float]:
     """The low and the high target, even if only one of them occurs."""
     found = np.unique(targets).tolist()
     for kinds in ([0.0, 1.0], [-1.0, 1.0], found):
@@ -249,14 +236,7 @@ def two_classes(targets: Table) -> list[float]:
     raise ValueError(f"one output can separate 2 classes, but y has {len(found)} distinct value(s)")
 
 
-def shading_range(activation: object, responses: Table) -> tuple[float, float]:
-    if activation in ("sigmoid", "step"):
-        return 0.0, 1.0
-    reach = 1.0 if activation == "tanh" else float(np.abs(responses).max()) or 1.0
-    return -reach, reach
-
-
-def is_wide(losses: Table) -> bool:
+def _is_wide(losses: Table) -> bool:
     """Whether these losses need a log scale."""
     return bool(len(losses) and 0 < 20 * losses.min() < losses.max())
 

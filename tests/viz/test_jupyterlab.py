@@ -117,6 +117,7 @@ def test_the_playground(notebook):
 
     enter("Hidden layers", "<b>8</b>")
     expect(message).to_contain_text("but got '<b>8</b>'")
+    expect(widget.get_by_label("Hidden layers")).to_have_value("3")
     enter("Hidden layers", "2, 2")
     expect(widget.locator(".agp-tiles canvas")).to_have_count(4)
     widget.get_by_label("Data", exact=False).first.select_option("xor")
@@ -135,4 +136,4 @@ def test_the_playground(notebook):
 
     widget.locator("[data-row='199']").click()
     expect(widget).to_contain_text(f"Row 199, with the weights of epoch {epochs}")
-    #LESSON
+    # LESSON

@@ -99,6 +99,7 @@ def test_layers_as_people_type_them(text):
         ({"lr": ""}, "lr must be a number above 0"),
         ({"batch_size": 0}, "at least 1"),
         ({"seed": 0.5}, "whole number"),
+        ({"rate": 0.1}, "unknown setting 'rate'; choose from data"),
     ],
 )
 def test_a_bad_setting_is_explained_in_the_widget_and_loses_nothing(changes, words):
@@ -178,14 +179,29 @@ def test_a_frame_does_not_grow_with_the_run():
     assert (len(losses) <= 201, losses[0], losses[-1]) == (True, 0, 99_999)
 
 
-def test_a_closed_playground_is_freed():
+def test_a_closed_playground_is_freed_with_its_widgets():
     play = ag.playground(X, Y)
     play._repr_mimebundle_()
+    alive = [weakref.ref(each) for each in (play, play._widget, play._widget.layout)]
     play.close()
-    alive = weakref.ref(play)
     del play
     gc.collect()
-    assert alive() is None
+    assert [each() for each in alive] == [None] * 3
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_a_point_opens_as_the_walkthrough_of_its_loss_until_the_model_changes(optimizer):
+    play = ag.playground(X, Y, layers=[2], optimizer=optimizer, lr=0.5)
+    widget, send = shown(play)
+    send("step")
+    send("open", point=2)
+    loss = nn.bce(play.model(X[2]), Y[2])
+    expected = ag.walkthrough(loss, lr=0.5 if optimizer == "sgd" else None)._repr_html_()
+    assert widget.lesson == {"point": 2, "epoch": 1, "html": expected}
+    send("open", point=4)
+    assert "from 0 to 3" in widget.frame["error"]
+    send("reset")
+    assert widget.lesson == {}
 
 
 def test_without_the_extra_it_says_what_to_install():

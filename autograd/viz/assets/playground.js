@@ -70,6 +70,9 @@ function paint(canvas, bytes) {
 
 const short = (number) => String(Number(number.toPrecision(4)));
 
+// An empty box stays empty, for the kernel to refuse: Number() would make it 0.
+const entered = ({ type, value }) => (type === "number" && value ? Number(value) : value);
+
 // Lays out a network of these widths, and returns the function that shows a frame on it.
 function layOut(figure, widths) {
   const height = Math.max(320, Math.max(...widths) * (TILE + 4));
@@ -138,9 +141,13 @@ function render({ model, el }) {
   root.innerHTML = PAGE;
   el.append(root);
   const find = (selector) => root.querySelector(selector);
-  const open = (row) => model.send({ do: "open", point: row });
-  let showNetwork, laidOut, timer;
+  let showNetwork, laidOut, timer, opening;
   let asked = 0;
+
+  function open(row) {
+    opening = true;
+    model.send({ do: "open", point: row });
+  }
 
   function showScene() {
     const scene = model.get("scene");
@@ -156,6 +163,7 @@ function render({ model, el }) {
 
   function showFrame() {
     const frame = model.get("frame");
+    if (frame.error) showScene(); // a refused setting must not stay on show
     const widths = [2, ...frame.weights.map((layer) => layer.length)];
     if (laidOut !== `${widths}`) showNetwork = layOut(find(".agp-network"), widths);
     laidOut = `${widths}`;
@@ -190,19 +198,20 @@ function render({ model, el }) {
     // Unlike innerHTML, a fragment runs its scripts.
     find(".agp-page").replaceChildren(document.createRange().createContextualFragment(html));
     if (html) find(".agp-point").value = point;
+    if (html && opening) find(".agp-lesson").scrollIntoView({ block: "nearest" });
+    opening = false;
   }
 
   for (const button of root.querySelectorAll("button[data-do]")) {
     button.onclick = () => model.send({ do: button.dataset.do });
   }
   find(".agp-settings").onchange = ({ target }) => {
-    const value = target.type === "number" && target.value ? Number(target.value) : target.value;
-    model.send({ do: "configure", changes: { [target.name]: value } });
+    model.send({ do: "configure", changes: { [target.name]: entered(target) } });
   };
   find(".agp-plane .agp-stack svg").onclick = ({ target }) => {
     if (target.dataset.row) open(Number(target.dataset.row));
   };
-  find(".agp-open").onclick = () => open(Number(find(".agp-point").value));
+  find(".agp-open").onclick = () => open(entered(find(".agp-point")));
 
   const views = Object.entries({ scene: showScene, frame: showFrame, lesson: showLesson });
   for (const [name, show] of views) {
