@@ -101,8 +101,8 @@ def _rows_first(arg: Any, axis: int, lengths: list[int]) -> Any:
                 "entry of None"
             )
         arg = np.moveaxis(array, axis, 0) if axis else array
-        if arg.dtype.kind == "f":  # so that a float32 is not computed on as one
-            arg = arg.astype(np.float64, copy=False)
+        if arg.dtype.kind in "iuf" and arg.itemsize < 8:  # or NumPy would compute in that size
+            arg = arg.astype(np.float64 if arg.dtype.kind == "f" else np.int64)
     lengths.append(len(arg))
     return arg
 

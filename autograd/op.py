@@ -122,13 +122,17 @@ def _rank(operand: object) -> int:
     return getattr(operand, "_rank", 0)
 
 
+class NotANumber(ValueError):
+    """A NaN where a number was needed. On data that was checked, it means an earlier overflow."""
+
+
 def as_float(number: Any) -> float:
     """Any real number as a float. Text, complex numbers, arrays and NaN are refused."""
     if not isinstance(number, (float, int)) and not is_real(number):
         raise TypeError(f"expected a real number, but got {type(number).__name__} {number!r:.60}")
     result = float(number)
     if result != result:
-        raise ValueError("expected a real number, but got NaN")
+        raise NotANumber("expected a real number, but got NaN")
     return result
 
 

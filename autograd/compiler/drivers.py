@@ -65,7 +65,9 @@ def _each_pair(f: Function, address: Register) -> Any:
         yield pairs.offset(each.index).load(POINTER), pairs.offset(each.index + 1).load(POINTER)
 
 
-def run_steps(f: Function, memory: Register, steps: Register, count: Any = 1, fresh: Any = 1) -> None:
+def run_steps(
+    f: Function, memory: Register, steps: Register, count: Any = 1, fresh: Any = 1
+) -> None:
     for kernel, table in _each_pair(f, steps):
         f.call(kernel, memory, table, steps.like(count), steps.like(fresh))
 

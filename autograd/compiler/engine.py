@@ -28,8 +28,12 @@ class Host(NamedTuple):
     registers: int
 
 
-@cache
 def host() -> Host:
+    return _detected()
+
+
+@cache
+def _detected() -> Host:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     features = llvm.get_host_cpu_features()

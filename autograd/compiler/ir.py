@@ -166,7 +166,8 @@ class Function:
         self.callbacks: list[object] = []  # they must live as long as the code
         self.negated: dict[str, Register] = {}
         self._header, self._block, self._count = "", "start", 0
-        self._lines = ["start:"]
+        self._allocations: list[str] = []
+        self._lines: list[str] = []
         self._known: dict[str, Register] = {}
 
     def parameters(self, *elements: str, returns: str = "void") -> list[Register]:
@@ -176,7 +177,9 @@ class Function:
 
     def __str__(self) -> str:
         end = "ret void" if self._header.startswith("define void") else "unreachable"
-        return "\n".join([self._header + " {", *self._lines, end, "}"])
+        return "\n".join(
+            [self._header + " {", "start:", *self._allocations, *self._lines, end, "}"]
+        )
 
     def line(self, text: str) -> None:
         self._lines.append(text)
@@ -205,7 +208,9 @@ class Function:
     def lanes_below(self, limit: Register, width: int) -> Register:
         """A mask of the first `limit` lanes."""
         lanes = "<" + ", ".join(f"i64 {lane}" for lane in range(width)) + ">"
-        return (limit.broadcast(width) > Register(self, INT, width, lanes)) if width > 1 else limit > 0
+        return (
+            (limit.broadcast(width) > Register(self, INT, width, lanes)) if width > 1 else limit > 0
+        )
 
     def callee(self, name: str, returns: str, operands: Sequence[Register]) -> str:
         """The text of a call to a function that is known by name."""
@@ -220,7 +225,7 @@ class Function:
     def stack(self, count: int) -> Register:
         """Room for `count` numbers while the function runs."""
         result = self._fresh(POINTER)
-        self._lines.insert(1, f"{result.name} = alloca double, i64 {count}, align 64")
+        self._allocations.append(f"{result.name} = alloca double, i64 {count}, align 64")
         return result
 
     # Control flow

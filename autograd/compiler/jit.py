@@ -7,6 +7,8 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
+from operator import call
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from autograd.compiler.captures import capturing, no_random_draws, tracing
 from autograd.compiler.entry import shortcut
 from autograd.compiler.passes import finish
 from autograd.compiler.runtime import Once, Rows, Table
-from autograd.compiler.trace import Trace
+from autograd.compiler.trace import LARGEST_EXACT, Trace
 from autograd.derivatives import differentiating
 from autograd.mapping import Mapped, columns, require_same_result, row_of
 from autograd.trees import Structure, fixed_parts, flatten, unflatten
@@ -87,12 +89,12 @@ class Jitted:
         for traced in traces:
             outputs = traced.native(traced.inputs(numbers))
             if math.isfinite(outputs[0]):
-                if traced.all_floats:
-                    return unflatten(traced.result, outputs)
-                if max(map(abs, outputs)) < 2**53:
-                    return unflatten(traced.result, map(type.__call__, traced.kinds, outputs))
+                typed = outputs if traced.all_floats else map(call, traced.kinds, outputs)
+                return unflatten(traced.result, typed)
 
-        if len(traces) >= MAX_TRACES or not (new := _try_tracing(self.function, structure, numbers)):
+        if len(traces) >= MAX_TRACES or not (
+            new := _try_tracing(self.function, structure, numbers)
+        ):
             numbers, structure = flatten(self.function(*args, **kwargs))
             return unflatten(structure, _bare(numbers))
         new.native = Once(new.program)
@@ -120,7 +122,8 @@ class Jitted:
             sources = iter(others), iter(own)
             return mapped.function(*[next(sources[on]) for on in on_rows], **options)
 
-        traces = self._traces_for(arguments(0)[1], tuple(on_rows))
+        first, structure = arguments(0)
+        traces = self._traces_for(structure, tuple(map(type, first)), tuple(on_rows))
         results = _Results(count)
         tried = 0
         while len(results.pending):
@@ -153,10 +156,15 @@ class Jitted:
         function = self.function
         if isinstance(function, Mapped):
             args, on_rows, _ = function.arrange(args)
-            args = tuple(row_of(arg, 0) if on else arg for arg, on in zip(args, on_rows, strict=True))
+            args = tuple(
+                row_of(arg, 0) if on else arg for arg, on in zip(args, on_rows, strict=True)
+            )
             function = function.function
         numbers, structure = flatten((args, kwargs))
         return str(Traced(function, structure, numbers).program)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
 
     def __repr__(self) -> str:
         return f"jit({getattr(self.function, '__name__', self.function)})"
@@ -226,7 +234,7 @@ def _are_plain(numbers: Sequence[Any], kinds: Sequence[type]) -> bool:
         return True
     if any(issubclass(kind, Arithmetic) for kind in distinct):
         return False
-    return all(isinstance(number, float) or abs(number) <= 2**53 for number in numbers)
+    return all(isinstance(number, float) or abs(number) < LARGEST_EXACT for number in numbers)
 
 
 def _check_arguments(structure: Structure) -> None:
@@ -259,5 +267,10 @@ def _tables(args: Sequence[Any]) -> list[Table] | None:
         if array.dtype.kind not in "biuf":
             return None
         if array.size:
+            if (
+                array.dtype.kind in "iu"
+                and max(int(array.max()), -int(array.min())) >= LARGEST_EXACT
+            ):
+                return None
             tables.append(np.require(array.reshape(len(array), -1), np.float64, ["C", "ALIGNED"]))
     return tables

@@ -38,7 +38,9 @@ def elementwise(f: Function, width: int, template: Template) -> None:
             elif kind in (LOAD, STORE):
                 place = places(i) if lane is None else places(i).offset(lane)
                 stored = kind == STORE
-                results.append(place.store(results[operands[0]]) if stored else place.load(FLOAT, width))
+                results.append(
+                    place.store(results[operands[0]]) if stored else place.load(FLOAT, width)
+                )
             else:
                 results.append(lower(kind, [results[operand] for operand in operands]))
 
@@ -76,7 +78,10 @@ def matrix_product(f: Function, width: int, height: int, span: int) -> None:
     for j in range(span):
         zeros.offset(j * width).store(zero)
 
-    with f.loop(0, length, width * span) as across, f.loop(room + 4, end, (room + 1) * height) as tiles:
+    with (
+        f.loop(0, length, width * span) as across,
+        f.loop(room + 4, end, (room + 1) * height) as tiles,
+    ):
         shifted, tile = memory.offset(across.index), table.offset(tiles.index, "i32")
         starts = [carry_on.select(shifted.offset(tile.entry(i)), zeros) for i in range(height)]
         sums = [row.offset(j * width).load(FLOAT, width) for row in starts for j in range(span)]
@@ -109,7 +114,9 @@ def sum_products(f: Function, width: int) -> None:
                 a, b = (shifted.offset(group.entry(2 * i + n)).load(FLOAT, width) for n in (1, 2))
                 lanes.carried[i] = real.select(a.times_plus(b, total), total)
         sums = lanes.carried
-        while len(sums) > 1:  # each round halves both the vectors and the lanes a sum is spread over
+        while (
+            len(sums) > 1
+        ):  # each round halves both the vectors and the lanes a sum is spread over
             sums = [
                 a.shuffle(b, range(0, 2 * width, 2)) + a.shuffle(b, range(1, 2 * width, 2))
                 for a, b in zip(sums[::2], sums[1::2], strict=True)

@@ -77,7 +77,9 @@ class _Sum(NamedTuple):
     parts: list[int]
 
 
-def _take_apart(program: Program, root: int, varying: set[int], uses: Counter[int], ones: int) -> _Sum:
+def _take_apart(
+    program: Program, root: int, varying: set[int], uses: Counter[int], ones: int
+) -> _Sum:
     weights, columns, others, parts = found = _Sum([], [], [], [])
     pending = [root]
     while pending:

@@ -25,7 +25,8 @@ MODULO = _instruction("mod", operator.mod)
 FLOOR_DIVIDE = _instruction("floordiv", operator.floordiv)
 ROUND = _instruction("round", round)
 COMPARISONS = {
-    name: _instruction(name, getattr(operator, name)) for name in ("lt", "le", "gt", "ge", "eq", "ne")
+    name: _instruction(name, getattr(operator, name))
+    for name in ("lt", "le", "gt", "ge", "eq", "ne")
 }
 
 # These pass on a status, their first operand: 0 while all is well, and NaN from then on.

@@ -191,11 +191,17 @@ class Rows:
         steps = [scheduler.uniform_steps(), scheduler.varying_steps(products)]
         self._linked = Linked(steps, [(run_rows,), (to_lanes, width)])
         self._run = self._linked.function((run_rows,), 4)
-        self._results = (ctypes.c_int32 * len(program.outputs))(*map(scheduler.place, program.outputs))
-        self._rows_a_call = block.lanes * max(1, WORK_A_CALL * width // block.lanes // work(program) // 4)
+        self._results = (ctypes.c_int32 * len(program.outputs))(
+            *map(scheduler.place, program.outputs)
+        )
+        self._rows_a_call = block.lanes * max(
+            1, WORK_A_CALL * width // block.lanes // work(program) // 4
+        )
         self._idle: list[Table] = []
 
-    def __call__(self, shared: Sequence[Any], arrays: Sequence[Table]) -> tuple[Table, NDArray[np.intp]]:
+    def __call__(
+        self, shared: Sequence[Any], arrays: Sequence[Table]
+    ) -> tuple[Table, NDArray[np.intp]]:
         """The outputs, a row for a row, and the rows whose outputs are not to be trusted."""
         rows, linked, numbers = len(arrays[0]), self._linked, np.array(shared, np.float64)
         results, sources = np.empty((rows, len(self._results))), self.block.sources(arrays)
@@ -221,11 +227,15 @@ class Rows:
             for start in share:
                 stop = min(rows, start + starts.step)
                 with linked.shield():
-                    failures.append(self._run(memory.ctypes.data, ctypes.addressof(fields), start, stop))
+                    failures.append(
+                        self._run(memory.ctypes.data, ctypes.addressof(fields), start, stop)
+                    )
             self._idle.append(memory)
 
         _share_out(work_through, starts)
-        failed = np.flatnonzero(~np.isfinite(results[:, 0])) if any(failures) else np.empty(0, np.intp)
+        failed = (
+            np.flatnonzero(~np.isfinite(results[:, 0])) if any(failures) else np.empty(0, np.intp)
+        )
         return results, failed
 
 

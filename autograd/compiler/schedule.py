@@ -174,7 +174,9 @@ class Scheduler:
 
     # Placing
 
-    def _steps(self, pieces: list[_Piece], width: int, products: Mapping[int, Product]) -> list[Step]:
+    def _steps(
+        self, pieces: list[_Piece], width: int, products: Mapping[int, Product]
+    ) -> list[Step]:
         steps: list[Step] = []
         for order, template, columns in pieces:
             if template:
@@ -253,4 +255,6 @@ def _tiles(vectors: int) -> list[tuple[int, int]]:
 def _cycles(tile: tuple[int, int], rows: int, vectors: int) -> float:
     """For one term: two multiply-adds a cycle, unless loads or their four-cycle wait bound it."""
     height, span = tile
-    return -(-rows // height) * (vectors // span) * max(height * span / 2, (2 * height + span) / 2, 4)
+    return (
+        -(-rows // height) * (vectors // span) * max(height * span / 2, (2 * height + span) / 2, 4)
+    )

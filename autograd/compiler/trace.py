@@ -25,7 +25,7 @@ from autograd.compiler.vecmath import LOWERINGS
 from autograd.op import Op
 
 _NATIVE = {*LOWERINGS, ops.dot, ops.total}
-_LARGEST_EXACT = 2**53  # past this, floats cannot follow Python's integers
+LARGEST_EXACT = 2**53  # past this, floats cannot follow Python's integers
 _MULTIPLIED_OUT = 8  # the largest whole power that becomes multiplications
 
 
@@ -42,6 +42,7 @@ class Trace:
     def input(self, number: Any) -> Symbol:
         index = self.program.add(INPUT)
         self.program.inputs.append(index)
+        self.spoiled |= bool(number != number)
         return Symbol(self, index, self._exact(number))
 
     def inputs(self, numbers: Iterable[Any]) -> list[Any]:
@@ -83,10 +84,11 @@ class Trace:
                 number = self._exact(numbers[0] ** numbers[1])
             if (simpler := self._simpler_power(*symbols)) is not None:
                 self.finite.add(simpler.index)
-                return Symbol(self, simpler.index, number)
+                return self._kept_exact(Symbol(self, simpler.index, number))
         elif op not in _NATIVE and (inlined := self._inline(op, operands, number)) is not None:
             return inlined
-        return Symbol(self, self.instruction(op, *[symbol.index for symbol in symbols]), number)
+        result = Symbol(self, self.instruction(op, *[symbol.index for symbol in symbols]), number)
+        return result if bool in map(type, numbers) else self._kept_exact(result)
 
     def instruction(self, op: Op, *args: int) -> int:
         """The index of `op` on `args`. Work that was done before is shared."""
@@ -126,8 +128,16 @@ class Trace:
         number = number.item() if hasattr(number, "item") else number
         if not isinstance(number, int):
             return float(number)
-        self.spoiled |= abs(number) > _LARGEST_EXACT
+        self.spoiled |= abs(number) > LARGEST_EXACT
         return number
+
+    def _kept_exact(self, result: Symbol) -> Symbol:
+        """Guard an integer against outgrowing the float that native code holds it in."""
+        if type(result.number) is int:
+            self.spoiled |= (
+                not abs(Symbol(self, result.index, float(result.number))) < LARGEST_EXACT
+            )
+        return result
 
     def close(self) -> None:
         self.open = False
@@ -211,6 +221,12 @@ class Symbol(Arithmetic):
 
     def __rfloordiv__(self, other: Any) -> Any:
         return self._record_binary(FLOOR_DIVIDE, other, self)
+
+    def __divmod__(self, other: Any) -> Any:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return other // self, other % self
 
     def __floor__(self) -> Any:
         floor = self.record(FLOOR, (self,))

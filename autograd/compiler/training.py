@@ -20,7 +20,15 @@ from autograd.compiler.engine import host
 from autograd.compiler.kernels import sum_products, to_lanes, to_rows
 from autograd.compiler.matrices import Outer, take_outers
 from autograd.compiler.passes import expand_dots, finish, spread
-from autograd.compiler.runtime import WORK_A_CALL, Lanes, Linked, Table, address, place_outputs, work
+from autograd.compiler.runtime import (
+    WORK_A_CALL,
+    Lanes,
+    Linked,
+    Table,
+    address,
+    place_outputs,
+    work,
+)
 from autograd.compiler.schedule import Scheduler, Step, padded_vectors, product_step
 from autograd.compiler.trace import Trace
 from autograd.value import Value
@@ -84,7 +92,9 @@ class Trainer:
         if trace.spoiled:
             raise Untraceable
         # The update will show a gradient that is not finite.
-        program = finish(trace, outputs, checked=1 if lanes == 1 else len(outputs), clean_inputs=True)
+        program = finish(
+            trace, outputs, checked=1 if lanes == 1 else len(outputs), clean_inputs=True
+        )
 
         self.block = block = Lanes(program, sources, lanes)
         self._clock = block.layout.reserve(3)  # the step, 1 over the batch's size, and the rate
@@ -127,7 +137,10 @@ class Trainer:
         outers, rest = take_outers(program, varying, ones, width)
 
         # Lay the gradient out as the sums will write it, with the loss, output 0, at the very end.
-        outers = [_padded(outer, padded_vectors(len(outer.rows), len(outer.columns)) * width) for outer in outers]
+        outers = [
+            _padded(outer, padded_vectors(len(outer.rows), len(outer.columns)) * width)
+            for outer in outers
+        ]
         loss, rest = [each for each in rest if not each[0]], [each for each in rest if each[0]]
         rest += rest[-1:] * (-len(rest) % width)
         places = [place for outer in outers for row in outer.places for place in row]
@@ -170,7 +183,9 @@ class Trainer:
         expand_dots(program)
         places = {old[row].index: self._state + i * size for i, row in enumerate(self.rows)}
         places[total.index] = gradient
-        place_outputs(program, range(self._new_state, self._new_state + changed * size, size), places)
+        place_outputs(
+            program, range(self._new_state, self._new_state + changed * size, size), places
+        )
         varying = spread(program, list(places))
         places |= {each.index: self._clock + i for i, each in enumerate(clock)}
         scheduler = Scheduler(program, self.block.layout, places, varying, size)
@@ -180,9 +195,14 @@ class Trainer:
 _SOME_GRADIENT = 1e-3  # to trace the update rule with: a guard on its size should mostly hold
 
 
-def _changed_first(old: Sequence[Sequence[Any]], new: Sequence[Sequence[Any]]) -> tuple[list[int], int]:
+def _changed_first(
+    old: Sequence[Sequence[Any]], new: Sequence[Sequence[Any]]
+) -> tuple[list[int], int]:
     """The rows of the state, with those that an update leaves alone last, and how many change."""
-    same = [i > 0 and all(a is b for a, b in zip(*rows, strict=True)) for i, rows in enumerate(zip(old, new, strict=True))]
+    same = [
+        i > 0 and all(a is b for a, b in zip(*rows, strict=True))
+        for i, rows in enumerate(zip(old, new, strict=True))
+    ]
     return sorted(range(len(same)), key=same.__getitem__), same.count(False)
 
 

@@ -120,7 +120,9 @@ def _erfc(x: Register) -> Register:
 
 
 def _erf(x: Register) -> Register:
-    series = [2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(12)]
+    series = [
+        2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(12)
+    ]
     far = (1.0 - _erfc(abs(x))).intrinsic("copysign", x)
     return (abs(x) < 0.5).select(x * _polynomial(x * x, series), far)
 

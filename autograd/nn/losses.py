@@ -249,7 +249,10 @@ _BCE_NOTATION = Notation(
     target=1,
 )
 _squared = Op(
-    "mse", _squared_value, _squared_slopes, Notation("({0} − {1})²", "({0} - {1})^2", POWER, target=1)
+    "mse",
+    _squared_value,
+    _squared_slopes,
+    Notation("({0} − {1})²", "({0} - {1})^2", POWER, target=1),
 )
 _half_squared = Op(
     "half_sse",
@@ -280,4 +283,10 @@ _sigmoid_bce = Op(
     textbook=_sigmoid_bce_textbook,
     aside=_sigmoid_bce_aside,
 )
-_cross_entropy = Op("cross_entropy", _cross_entropy_value, _cross_entropy_slopes, _cross_entropy_spelled, textbook=_cross_entropy_textbook)
+_cross_entropy = Op(
+    "cross_entropy",
+    _cross_entropy_value,
+    _cross_entropy_slopes,
+    _cross_entropy_spelled,
+    textbook=_cross_entropy_textbook,
+)

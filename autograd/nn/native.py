@@ -98,7 +98,9 @@ def start_run(lesson: Lesson, ours: bool) -> NativeRun | None:
         example = lesson.inputs[0].tolist(), lesson.targets[0].tolist()
         start = as_float(optimizer.lr), optimizer.steps, optimizer.state
         with nullcontext() if ours else no_random_draws():
-            return Trainer(weights, frozen, lesson.row_gradient, lesson.update, example, start, lanes)
+            return Trainer(
+                weights, frozen, lesson.row_gradient, lesson.update, example, start, lanes
+            )
 
     try:
         if not parameters:

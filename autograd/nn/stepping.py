@@ -17,7 +17,7 @@ from autograd.nn.data import Table
 from autograd.nn.losses import LOSSES, Loss
 from autograd.nn.modules import Module
 from autograd.nn.optim import SGD, Adam, Optimizer
-from autograd.op import is_real
+from autograd.op import NotANumber, is_real
 from autograd.twins import derivatives
 from autograd.value import Value
 
@@ -41,7 +41,9 @@ class Lesson(NamedTuple):
     def row_loss(self, x: Sequence[Any], target: Sequence[Any]) -> Any:
         loss = self.loss(self.model(list(x)), target[0] if len(target) == 1 else list(target))
         if not isinstance(loss, Value):
-            advice = "built from the prediction itself, not its .data" if is_real(loss) else "one number"
+            advice = (
+                "built from the prediction itself, not its .data" if is_real(loss) else "one number"
+            )
             raise TypeError(f"the loss must be a Value, {advice}, but got {type(loss).__name__}")
         return loss
 
@@ -121,7 +123,7 @@ class Stepper:
             for parameter, total in zip(optimizer.parameters, gradient, strict=True):
                 parameter.grad = total * (1 / len(batch))
             optimizer.step()
-        except (FloatingPointError, OverflowError) as error:
+        except (FloatingPointError, OverflowError, NotANumber) as error:
             raise FloatingPointError(
                 f"training diverged in epoch {epoch}: {error} The model keeps its last finite "
                 f"weights. Try a rate below {optimizer.lr:g}, or scale X and y to about ±1."
@@ -149,5 +151,7 @@ class Stepper:
         lesson, losses = self.lesson, []
         for row in rows:
             with at_row(row):
-                losses.append(lesson.row_loss(lesson.inputs[row].tolist(), lesson.targets[row].tolist()))
+                losses.append(
+                    lesson.row_loss(lesson.inputs[row].tolist(), lesson.targets[row].tolist())
+                )
         return lesson.with_gradient(functions.sum(losses))
