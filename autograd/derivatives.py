@@ -32,6 +32,8 @@ def differentiating() -> bool:
 
 def gradients(output: Value, inputs: Iterable[Value]) -> list[Value]:
     """The derivative of `output` in each input, as `Value`s that can be differentiated again."""
+    if isinstance(inputs, Value):
+        raise TypeError("gradients takes a list of inputs, as in [slope] = gradients(y, [x])")
     inputs = list(inputs)
     for each in inputs:
         if not isinstance(each, Value):
@@ -102,12 +104,18 @@ def hessian(function: Function, argnums: Argnums = 0) -> Function:
     return jacobian(grad(function, argnums), argnums)
 
 
+def places_of(argnums: Argnums) -> list[int]:
+    places = list(argnums) if isinstance(argnums, Iterable) else [argnums]
+    if not all(hasattr(place, "__index__") for place in places):
+        raise TypeError(f"argnums takes positions, such as 0 or (0, 1), but got {argnums!r}")
+    return places
+
+
 def choose_arguments(
     args: tuple[Any, ...], argnums: Argnums
 ) -> tuple[list[Any], Structure, Callable[[Sequence[Any]], list[Any]]]:
     """The chosen arguments' numbers and structure, and a way to put others in their place."""
-    single = isinstance(argnums, int)
-    places = [argnums] if isinstance(argnums, int) else list(argnums)
+    single, places = not isinstance(argnums, Iterable), places_of(argnums)
     if any(not -len(args) <= place < len(args) for place in places):
         raise TypeError(
             f"argnums is {argnums}, but the call has {len(args)} positional argument(s)"

@@ -88,11 +88,14 @@ class _CheckedSlopes:
 
     def __call__(self, result: Scalar, *operands: Scalar) -> Any:
         given = self.slopes(result, *operands)
-        slopes = given if isinstance(given, (tuple, list)) else [given]
+        several = isinstance(given, (tuple, list)) or getattr(given, "ndim", 0)
+        slopes = list(given) if several else [given]
         if len(slopes) != len(operands):
             raise TypeError(
                 f"{self.name} has {len(operands)} operand(s), but its rule gave {len(slopes)} "
                 "slope(s). Return one slope for each operand."
             )
+        if not isinstance(result, Value):  # a rule may use a Value, but none may land in a .grad
+            slopes = [s.data if isinstance(s, Value) else s for s in slopes]
         slopes = [s if isinstance(s, Arithmetic) or s != s else as_float(s) for s in slopes]
         return slopes if len(operands) > 1 else slopes[0]

@@ -12,7 +12,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from autograd import graph
-from autograd.derivatives import Argnums, choose_arguments, grad, numbers_of
+from autograd.derivatives import Argnums, choose_arguments, grad, numbers_of, places_of
 from autograd.differences import ROUGH, Slope, measure
 from autograd.trees import Array, Branch, Structure
 from autograd.twins import derivatives
@@ -106,9 +106,7 @@ def gradcheck(
     """
     if not callable(function):
         raise TypeError(f"gradcheck takes a function, but got {type(function).__name__}")
-    if argnums is None:
-        argnums = range(len(args))
-    places = [argnums] if isinstance(argnums, int) else list(argnums)
+    places = places_of(range(len(args)) if argnums is None else argnums)
     numbers, structure, replace = choose_arguments(args, places)
     inputs = [_leaf(number) for number in numbers]
     outputs, shape = numbers_of(_as_graph(lambda: function(*replace(inputs))), "the result")

@@ -21,6 +21,8 @@ def as_table(data: Any, name: str, width: int | None = None) -> Table:
     """Rows of finite numbers. A flat sequence is a column, or one row if it is `width` long."""
     headings = list(getattr(data, "columns", ()))
     array = _rectangular(list(data) if isinstance(data, Iterator) else data, name)
+    if array.dtype.names:  # named columns, as from np.genfromtxt(..., names=True)
+        headings, array = list(array.dtype.names), np.array(array.tolist(), dtype=object)
     if array.ndim == 1:
         array = array[None, :] if len(array) == width else array[:, None]
     if array.ndim != 2:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from autograd.arithmetic import all_finite
 from autograd.nn.data import as_examples, first_failure
 from autograd.nn.init import count
 from autograd.nn.modules import Neuron
@@ -48,9 +49,8 @@ class Perceptron(Neuron):
         if targets.shape[1] != 1:
             raise ValueError(f"a perceptron has one output, but y has {targets.shape[1]} a row")
         if found := first_failure(targets, lambda t: (t == 0) | (t == 1)):
-            raise ValueError(
-                f"y, row {found[0]}: a perceptron needs targets of 0 or 1, but got {targets[found]:g}"
-            )
+            problem = f"a perceptron needs targets of 0 or 1, but got {targets[found]:g}"
+            raise ValueError(f"y, row {found[0]}: {problem}")
         if not 0 < (lr := as_float(lr)) < float("inf"):
             raise ValueError(f"lr must be above 0 and finite, but got {lr}")
         mistakes: list[int] = []
@@ -59,11 +59,18 @@ class Perceptron(Neuron):
             for x, [target] in zip(inputs.tolist(), targets.tolist(), strict=True):
                 if error := target - self(x).data:
                     mistakes[-1] += 1
-                    for parameter, given in zip([*self.w, self.b], [*x, 1.0], strict=True):
-                        parameter.data += lr * error * given
+                    self._nudge(lr * error, x)
             if not mistakes[-1]:
                 break
         return Outcome(mistakes)
+
+    def _nudge(self, amount: float, x: list[float]) -> None:
+        parameters = [*self.w, self.b]
+        moved = [p.data + amount * given for p, given in zip(parameters, [*x, 1.0], strict=True)]
+        if not all_finite(moved):
+            raise FloatingPointError("a weight would become infinite. Scale X down, or lower lr.")
+        for parameter, number in zip(parameters, moved, strict=True):
+            parameter.data = number
 
     def __repr__(self) -> str:
         return f"Perceptron({len(self.w)})"
