@@ -88,7 +88,7 @@ class _CheckedSlopes:
 
     def __call__(self, result: Scalar, *operands: Scalar) -> Any:
         given = self.slopes(result, *operands)
-        several = isinstance(given, (tuple, list)) or getattr(given, "ndim", 0)
+        several = isinstance(given, (tuple, list)) or getattr(given, "shape", ()) != ()
         slopes = list(given) if several else [given]
         if len(slopes) != len(operands):
             raise TypeError(

@@ -57,8 +57,8 @@ def _take_apart(tree: Any, numbers: list[Any]) -> Structure:
 def as_array(data: Any) -> Any:
     import numpy as np
 
-    if isinstance(data, np.ndarray) and hasattr(data, "filled"):
-        data = data.astype(float).filled(np.nan)  # asarray would expose what a mask hides
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):  # asarray would expose what it hides
+        data = np.ma.filled(data.astype(float), np.nan)
     return np.asarray(data)
 
 

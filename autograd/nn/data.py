@@ -58,7 +58,7 @@ def first_failure(table: Table, test: Callable[[Any], Any]) -> tuple[int, int] |
     for start in range(0, len(flat), _BLOCK):
         passed = test(flat[start : start + _BLOCK])
         if not passed.all():
-            return divmod(start + int(passed.argmin()), table.shape[1])
+            return divmod(start + int(passed.argmin()), int(table.shape[1]))
     return None
 
 
