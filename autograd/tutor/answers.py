@@ -45,7 +45,9 @@ _EXACT = 400  # more places than a float has
 def read_answer(given: object) -> Answer:
     """A number, or text such as "0.0817", "−8.2e-2", "8.2 × 10⁻²", "0,0817" or "3/4"."""
     if not isinstance(given, str) and (isinstance(given, bool) or not is_real(given)):
-        raise TypeError(f"an answer is a number or text, but got {type(given).__name__} {given!r:.60}")
+        raise TypeError(
+            f"an answer is a number or text, but got {type(given).__name__} {given!r:.60}"
+        )
     text = "".join(unicodedata.normalize("NFKC", str(given)).translate(_DASHES).lower().split())
     if fraction := _FRACTION.fullmatch(text):
         return Answer(int(fraction[1]) / int(fraction[2]), _EXACT, 17)

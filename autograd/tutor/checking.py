@@ -80,7 +80,9 @@ def _mark(working: Working, node: Value, answer: Answer) -> tuple[Verdict, list[
     record = working.record
     if node not in record.grad:
         verdict = Verdict(answer.number == 0, answer.number, 0.0)
-        return verdict, [Sentence("Right. " if verdict.right else "Wrong. ", *unrelated(working, node).words)]
+        return verdict, [
+            Sentence("Right. " if verdict.right else "Wrong. ", *unrelated(working, node).words)
+        ]
     exact = record.grad[node]
     claim = markup.concat(working.gradient(node), EQUALS, markup.numeral(str(answer)))
     right, wrong = Verdict(True, answer.number, exact), Verdict(False, answer.number, exact)
@@ -94,7 +96,9 @@ def _mark(working: Working, node: Value, answer: Answer) -> tuple[Verdict, list[
         return right, [Sentence("Right: ", claim, ".")]
     truth = working.number(exact)
     if _within_rounding(record, node, answer):
-        remark = Sentence("Right: ", claim, ", allowing for rounded steps. Unrounded, it is ", truth, ".")
+        remark = Sentence(
+            "Right: ", claim, ", allowing for rounded steps. Unrounded, it is ", truth, "."
+        )
         return right._replace(slips=("rounding",)), [remark]
 
     slips = likely_slips(record, exact, list_paths(record, node, counts), answer)
@@ -115,7 +119,11 @@ def _diagnosis(working: Working, slips: list[Slip], verdict: Verdict) -> Iterato
         for i, slip in enumerate(slips):
             yield from [" Or you " if i else " Perhaps you ", *describe(working, slip), "."]
     else:
-        reason = "too many would fit" if slips else "no missed path, dropped factor or flipped sign that I tried fits"
+        reason = (
+            "too many would fit"
+            if slips
+            else "no missed path, dropped factor or flipped sign that I tried fits"
+        )
         yield f"I cannot tell what the slip was: {reason}. "
         if _needs_the_rule(verdict):
             yield "It is close, so try keeping more digits along the way."

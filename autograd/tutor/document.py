@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
 from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
 from typing import TypeAlias
 
 from autograd.tutor.markup import EQUALS, Math, concat
@@ -14,6 +16,8 @@ TYPESET_WIDTH = 76  # about as many as fit across a typeset page
 
 Words: TypeAlias = "str | Math"
 """A `str` is the library's own prose. Whatever a user wrote arrives as `Math`, already escaped."""
+
+FilePath: TypeAlias = "str | os.PathLike[str]"
 
 Equation: TypeAlias = Sequence[Math]
 """Things that are equal, in order."""
@@ -29,10 +33,11 @@ class Sentence:
         wrapped = textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False)
         return wrapped.replace("\0", " ")
 
-    def markdown(self) -> str:
+    def latex(self) -> str:
         return "".join(w if isinstance(w, str) else f"${w.latex}$" for w in self.words)
 
-    latex = markdown
+    def markdown(self) -> str:
+        return Sentence.latex(self)
 
     def html(self) -> str:
         return f"<p>{self._inner_html()}</p>"
@@ -46,7 +51,7 @@ class Heading(Sentence):
         return f"**{super().markdown()}**"
 
     def latex(self) -> str:
-        return rf"\subsubsection*{{{super().markdown()}}}"
+        return rf"\subsubsection*{{{super().latex()}}}"
 
     def html(self) -> str:
         return f"<h2>{self._inner_html()}</h2>"
@@ -83,7 +88,9 @@ class Equations:
     def _aligned(self) -> str:
         rows = self._rows(TYPESET_WIDTH)
         lines = [f"{left.latex if left else ''} &{right.latex}" for left, right in rows]
-        return (" \\\\[4pt]\n" if any(r"\frac" in line for line in lines) else " \\\\\n").join(lines)
+        return (" \\\\[4pt]\n" if any(r"\frac" in line for line in lines) else " \\\\\n").join(
+            lines
+        )
 
     def latex(self) -> str:
         return f"\\begin{{align*}}\n{self._aligned()}\n\\end{{align*}}"
@@ -96,7 +103,7 @@ class Equations:
         for first, *sides in self.equations:
             rest = "".join(f"<span>= {_html(side)}</span>" for side in sides)
             cells.append(f"<div>{_html(first)}</div><div>{rest}</div>")
-        return f'<div class="equations">{"".join(cells)}</div>'
+        return f'<div class="equations{" stacked" * self.stacked}">{"".join(cells)}</div>'
 
 
 class Table:
@@ -137,18 +144,52 @@ class Document:
         self._blocks = list(blocks)
 
     def __repr__(self) -> str:
-        return "\n\n".join(block.text() for block in self._blocks)
+        return _paragraphs(block.text() for block in self._blocks)
 
     def latex(self) -> str:
         """Paragraphs and `align*` displays, for the body of a document that loads amsmath."""
-        return "\n\n".join(block.latex() for block in self._blocks).replace("\n\n\\begin{a", "\n\\begin{a")
+        return _paragraphs(block.latex() for block in self._blocks).replace(
+            "\n\n\\begin{a", "\n\\begin{a"
+        )
 
     def markdown(self) -> str:
         """Markdown with LaTeX maths."""
-        return "\n\n".join(block.markdown() for block in self._blocks)
+        return _paragraphs(block.markdown() for block in self._blocks)
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
+
+    def save(self, path: FilePath) -> None:
+        """Write .md, .txt, or .tex as a whole document, as the name says."""
+        file, kind = destination(path, FORMATS)
+        forms = {".md": self.markdown, ".txt": self.__repr__, ".tex": lambda: _TEX % self.latex()}
+        file.write_bytes(f"{forms[kind]()}\n".encode())
+
+
+FORMATS = ".md", ".tex", ".txt"
+_TEX = r"""\documentclass{article}
+\usepackage{amsmath}
+\usepackage[margin=2cm]{geometry}
+\allowdisplaybreaks
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{1ex}
+\begin{document}
+%s
+\end{document}"""
+
+
+def destination(path: FilePath, kinds: Sequence[str]) -> tuple[Path, str]:
+    """The file to write, and which of these kinds its name asks for."""
+    file = Path(path).expanduser()
+    if (kind := file.suffix.lower()) not in kinds:
+        raise ValueError(
+            f"cannot save as {file.name!r}; end the name with one of {', '.join(kinds)}"
+        )
+    return file, kind
+
+
+def _paragraphs(texts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 _INDENT = Math("  ", r"\quad", "")
@@ -168,4 +209,6 @@ def _flat(math: Math) -> str:
 
 
 def _html(math: Math) -> str:
-    return "<wbr>".join(f'<span class="math">{piece.html}</span>' for piece in math.pieces or [math])
+    return "<wbr>".join(
+        f'<span class="math">{piece.html}</span>' for piece in math.pieces or [math]
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from math import isfinite
 
 from autograd.tutor import markup
@@ -106,10 +106,16 @@ def _one_gradient(
 def _how_many(count: float) -> list[str | Math]:
     if count < 1e15:
         return ["One path leads" if count == 1 else f"{count:,.0f} paths lead"]
-    return ["About " if isfinite(count) else "Over ", markup.number(min(count, 1e308), 2), " paths lead"]
+    return [
+        "About " if isfinite(count) else "Over ",
+        markup.number(min(count, 1e308), 2),
+        " paths lead",
+    ]
 
 
-def _path_by_path(working: Working, symbol: Math, paths: list[Path], result: Math) -> Iterator[Block]:
+def _path_by_path(
+    working: Working, symbol: Math, paths: list[Path], result: Math
+) -> Iterator[Block]:
     record = working.record
     links = list(dict.fromkeys(link for path in paths for link in path.links))
     names = [markup.symbol(f"path {i}", rf"\text{{path {i}}}") for i in range(1, len(paths) + 1)]
@@ -136,17 +142,18 @@ def _path_by_path(working: Working, symbol: Math, paths: list[Path], result: Mat
             yield from working.cancelling(link.node)
 
 
-def _value_by_value(working: Working, nodes: Iterable[Value], limit: int) -> Iterator[Block]:
+def _value_by_value(working: Working, nodes: Container[Value], limit: int) -> Iterator[Block]:
     record = working.record
-    ordered = sorted(nodes, key=lambda node: (record.depth[node], node.op is None))
+    ordered = [node for node in record.backward_values if node in nodes]
     yield from _lines(ordered, working.backward, limit)
-    among = set(ordered)
-    losses = [step for step in record.short_cuts if step.operands[-1] in among]
+    losses = [step for step in record.short_cuts if step.operands[-1] in nodes]
     if losses:
         yield from working.cancelling(losses[0])
 
 
-def _lines(nodes: Sequence[Value], write: Callable[[Value], Equation], limit: int) -> Iterator[Block]:
+def _lines(
+    nodes: Sequence[Value], write: Callable[[Value], Equation], limit: int
+) -> Iterator[Block]:
     if len(nodes) <= limit:
         yield Equations(*map(write, nodes))
         return

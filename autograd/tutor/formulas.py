@@ -69,6 +69,8 @@ def operation(op: Op, operands: Sequence[Formula | float], digits: int) -> Math:
     if op.notation is None:
         return markup.call(op.name, parts)
     result = markup.written(op.notation, parts)
+    if op is ops.divide:
+        return result._replace(html=markup.fraction(parts[0].html, parts[1].html))
     if op in (ops.power, ops.monomial) and parts[1].text.removeprefix("−").isdecimal():
         return _raised(parts[0], parts[1].text, result.latex)
     return result

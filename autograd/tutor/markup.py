@@ -31,7 +31,13 @@ def symbol(text: str, latex: str, binding: int = ATOM) -> Math:
     return Math(text, latex, escape(text), binding)
 
 
+def prose(text: str) -> Math:
+    """Words that may hold a user's text, set upright."""
+    return Math(text, name(text).latex, f'<span class="prose">{escape(text)}</span>')
+
+
 PLUS = symbol(" + ", " + ", SUM)
+MINUS = symbol(" − ", " - ", SUM)
 TIMES = symbol(" × ", r" \times ", PRODUCT)
 DOT = symbol(" · ", r" \cdot ", PRODUCT)
 EQUALS = symbol(" = ", " = ", SUM)
@@ -184,8 +190,13 @@ def derivative(of: Math, by: Math) -> Math:
     return Math(
         f"∂{of.text}/∂{by.text}",
         rf"\frac{{\partial {of.latex}}}{{\partial {by.latex}}}",
-        f'<span class="fraction"><span>∂{of.html}</span><span>∂{by.html}</span></span>',
+        fraction(f"∂{of.html}", f"∂{by.html}"),
     )
+
+
+def fraction(above: str, below: str) -> str:
+    """In HTML."""
+    return f'<span class="fraction"><span>{above}</span><span>{below}</span></span>'
 
 
 # Operations
@@ -227,5 +238,6 @@ _BEFORE_SIGN = {"·": PRODUCT, "*": PRODUCT, "/": PRODUCT, "^": ATOM}
 @cache
 def _slots(template: str) -> list[tuple[int, str, str]]:
     """Each operand's place in a template, with the characters on either side."""
-    bare = "(" + template.replace(r"\cdot", "*").replace(" ", "") + ")"
-    return [(int(m[1]), bare[m.start() - 1], bare[m.end()]) for m in re.finditer(r"{(\d)}", bare)]
+    marks = "⓪①②③④⑤⑥⑦⑧⑨"
+    bare = "(" + template.format(*marks).replace(r"\cdot", "*").replace(" ", "") + ")"
+    return [(marks.index(c), bare[i - 1], bare[i + 1]) for i, c in enumerate(bare) if c in marks]

@@ -54,7 +54,9 @@ class Names:
             if len(found) == 1:
                 return found[0]
             if found:
-                raise ValueError(f"{text!r} could mean any of {self._listed(found)}; pass the Value")
+                raise ValueError(
+                    f"{text!r} could mean any of {self._listed(found)}; pass the Value"
+                )
         raise ValueError(f"nothing is called {text!r}; choose from {self._listed(self._names)}")
 
     def _listed(self, nodes: Iterable[Value]) -> str:

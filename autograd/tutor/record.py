@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from autograd import graph
 from autograd.op import Op, as_float
 from autograd.tutor.names import Names
-from autograd.value import Value
+from autograd.value import Role, Value
 
 
 class Link(NamedTuple):
@@ -47,7 +47,9 @@ class Record:
         self.root = root
         order = graph.topological_order(root)
         self.steps = [node for node in order if node._op]
-        self._numbers: dict[Value, dict[float, None]] = {} if self.steps else {root: {root.data: None}}
+        self._numbers: dict[Value, dict[float, None]] = (
+            {} if self.steps else {root: {root.data: None}}
+        )
         for step in self.steps:
             for operand, number in zip(graph.operands(step), graph.numbers(step), strict=True):
                 if operand is not None and operand._op is None:
@@ -93,7 +95,9 @@ class Record:
 
     def links(self, node: Value) -> list[Link]:
         pairs = zip(graph.operands(node), self._slopes.get(node, ()), strict=False)
-        return [Link(node, each, i, slope) for i, (each, slope) in enumerate(pairs) if each is not None]
+        return [
+            Link(node, each, i, slope) for i, (each, slope) in enumerate(pairs) if each is not None
+        ]
 
     def contribution(self, link: Link) -> float:
         """Upstream × local: what flows along one link."""
@@ -115,7 +119,9 @@ class Record:
         if isinstance(node, str):
             return self.name.find(node)
         if not isinstance(node, Value):
-            raise TypeError(f"expected a Value or its label, but got {type(node).__name__} {node!r:.60}")
+            raise TypeError(
+                f"expected a Value or its label, but got {type(node).__name__} {node!r:.60}"
+            )
         return node
 
     @cached_property
@@ -130,15 +136,16 @@ class Record:
         return depth
 
     @cached_property
-    def backward(self) -> list[Value]:
-        """The steps in an order for the backward pass that goes layer by layer."""
-        return sorted(self.steps, key=self.depth.__getitem__)
+    def backward_values(self) -> list[Value]:
+        """Every value, in an order for the backward pass that goes layer by layer."""
+        inputs_last = sorted(self.leaves, key=lambda leaf: leaf.role == Role("input"))
+        return sorted([*self.steps, *inputs_last], key=self.depth.__getitem__)
 
     @cached_property
     def uses(self) -> dict[Value, list[Link]]:
         """For each value, the links by which its gradient arrives, in the order that they do."""
         uses: dict[Value, list[Link]] = {node: [] for node in self.grad}
-        for step in self.backward:
+        for step in self.backward_values:
             for link in self.links(step):
                 uses[link.operand].append(link)
         return uses
@@ -164,7 +171,7 @@ class Record:
     def parameters(self, chosen: Iterable[Value | str] | None) -> list[Value]:
         """The leaves that an update moves: a network's weights and biases, or else all of them."""
         if chosen is None:
-            own = [leaf for leaf in self.leaves if leaf.role and leaf.role.kind != "input"]
+            own = [leaf for leaf in self.leaves if is_parameter(leaf)]
             return own or [leaf for leaf in self.leaves if not leaf.role]
         listed = [chosen] if isinstance(chosen, (Value, str)) else chosen
         found = list(dict.fromkeys(map(self.find, listed)))
@@ -191,6 +198,11 @@ class Record:
 
 
 _ACTIVATIONS = ("step", "sigmoid", "tanh", "relu", "leaky_relu", "gelu", "silu", "softplus")
+
+
+def is_parameter(node: Value) -> bool:
+    """Whether this is a network's weight or bias."""
+    return node.role is not None and node.role.kind != "input"
 
 
 def operation(step: Value) -> Op:

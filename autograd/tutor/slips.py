@@ -104,9 +104,17 @@ def describe(working: Working, slip: Slip) -> list[Words]:
     deeds: list[list[Words]] = []
     if len(slip.missed) >= len(slip.followed) == 1:
         others = "other path" if len(slip.missed) == 1 else f"other {len(slip.missed)} paths"
-        deeds.append(["followed only the path ", *_routes(working, slip.followed), f" and missed the {others}"])
+        deeds.append(
+            [
+                "followed only the path ",
+                *_routes(working, slip.followed),
+                f" and missed the {others}",
+            ]
+        )
     elif slip.missed:
-        deeds.append(["missed the path" + "s" * (len(slip.missed) > 1) + " ", *_routes(working, slip.missed)])
+        deeds.append(
+            ["missed the path" + "s" * (len(slip.missed) > 1) + " ", *_routes(working, slip.missed)]
+        )
     deeds += [["dropped the factor ", *_factor(working, link)] for link in slip.dropped]
     deeds += [
         ["multiplied again by ", *_factor(working, link), ", which had already cancelled"]

@@ -10,7 +10,7 @@ from autograd.op import Notation
 from autograd.tutor import formulas, markup
 from autograd.tutor.document import Block, Equation, Equations, Sentence, Table, Words
 from autograd.tutor.formulas import Formula
-from autograd.tutor.markup import DOT, EQUALS, Math
+from autograd.tutor.markup import ARROW, DOT, EQUALS, MINUS, Math
 from autograd.tutor.record import Link, Record, operation
 from autograd.value import Value
 
@@ -126,7 +126,9 @@ class Working:
         for leaf in self.record.leaves:
             groups.setdefault(self.record.layers.get(leaf, ""), []).append(leaf)
         blocks: list[Block] = [
-            _listing(title, groups[title], lambda x: markup.concat(self.name(x), EQUALS, self.value(x)))
+            _listing(
+                title, groups[title], lambda x: markup.concat(self.name(x), EQUALS, self.value(x))
+            )
             for title in sorted(groups, key=lambda title: title != "inputs")[:MAX_ROWS]
         ]
         if losses := list(self.name.targets):
@@ -172,20 +174,48 @@ class Working:
         w = markup.name("w")
         slope = markup.derivative(self.name(self.record.root), w)
         step = markup.product([self.number(lr), slope])
-        return markup.concat(w, markup.symbol(" ← ", r" \leftarrow "), w, markup.symbol(" − ", " - "), step)
+        return markup.concat(w, markup.symbol(" ← ", r" \leftarrow "), w, MINUS, step)
+
+    def moved(self, leaf: Value, lr: float) -> Equation:
+        """new w = 0.5 − 2 × 0.1 = 0.3."""
+        old, slope = self.record.numbers(leaf)[-1], self.record.grad[leaf]
+        step = markup.product([self.number(lr), self.number(slope)])
+        return [
+            markup.concat(markup.symbol("new ", r"\text{new }"), self.name(leaf)),
+            markup.concat(self.number(old), MINUS, step),
+            self.number(old - lr * slope),
+        ]
+
+    def gradients(self, leaves: Sequence[Value]) -> list[Block]:
+        grad = self.record.grad
+        return self._table(
+            leaves, {"value": self.value, "gradient": lambda x: self.number(grad[x])}
+        )
+
+    def _table(
+        self, leaves: Sequence[Value], columns: dict[str, Callable[[Value], Math]]
+    ) -> list[Block]:
+        rows = [[write(x) for write in (self.name, *columns.values())] for x in leaves[:MAX_ROWS]]
+        hidden = len(leaves) - MAX_ROWS
+        return [
+            Table(["", *columns], *rows),
+            *[Sentence(f"Likewise for {hidden:,} more.")] * (hidden > 0),
+        ]
 
     def update(self, parameters: Sequence[Value], lr: float) -> list[Block]:
         """One step of gradient descent, old → new, and what it does to the loss."""
         record = self.record
         old = {each: record.numbers(each)[-1] for each in parameters}
         new = {each: old[each] - lr * record.grad[each] for each in parameters}
-        rows: list[Sequence[Words]] = [
-            [self.name(each), *map(self.number, (old[each], record.grad[each], new[each]))]
-            for each in parameters[:MAX_ROWS]
-        ]
-        blocks: list[Block] = [Table(["", "old", "gradient", "new"], *rows)]
-        if len(parameters) > MAX_ROWS:
-            blocks.append(Sentence(f"Likewise for {len(parameters) - MAX_ROWS:,} more."))
+        blocks = self._table(
+            parameters,
+            {
+                "gradient": lambda x: self.number(record.grad[x]),
+                "old": lambda x: self.number(old[x]),
+                "": lambda x: ARROW,
+                "new": lambda x: self.number(new[x]),
+            },
+        )
         if not all(map(isfinite, new.values())):
             return [*blocks, Sentence("Not every new number is finite, so no update can be made.")]
         try:
@@ -206,7 +236,9 @@ class Working:
 
 def legend(blocks: Sequence[Block]) -> list[Block]:
     """A line for each notation in these equations that a reader may not have met."""
-    equations = [each for block in blocks if isinstance(block, Equations) for each in block.equations]
+    equations = [
+        each for block in blocks if isinstance(block, Equations) for each in block.equations
+    ]
     latex = "".join(side.latex for equation in equations for side in equation)
     return [Sentence(note) for pattern, note in _NOTES if re.search(pattern, latex)]
 

@@ -1,0 +1,213 @@
+"""From a formula as people type it, such as "2×x² − tanh(w*x + b)", to a graph.
+
+The text is never run. It is cut into tokens, Python's parser arranges stand-ins for those, and only
+the kinds of node that are listed here get a meaning.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+from autograd import functions, ops
+from autograd.tutor.answers import read_answer
+from autograd.value import Value
+
+MAX_LENGTH = 5000  # characters
+MAX_DEPTH = 200  # operations, one inside another
+
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_NAME = rf"[^\W\d{_RAISED}½][^\W{_RAISED}½]*"
+_TOKEN = re.compile(
+    rf"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|½)|(?P<name>{_NAME}|√)"
+    rf"|(?P<power>⁻?[{_RAISED}]+)|(?P<sign>\*\*|[-+*/^(),=;])|(?P<other>\S)"
+)
+_SIGNS = str.maketrans("−–—×·⋅∗÷[]\n", "---****/();")
+_CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
+
+# For two plain numbers the table is asked, since Python would make (−8)**0.5 complex.
+_OPERATORS: dict[type[ast.operator], tuple[Callable[..., Any], Callable[..., Any]]] = {
+    ast.Add: (operator.add, ops.add),
+    ast.Sub: (operator.sub, ops.subtract),
+    ast.Mult: (operator.mul, ops.multiply),
+    ast.Div: (operator.truediv, ops.divide),
+    ast.Pow: (operator.pow, ops.power),
+}
+
+
+def _loss(name: str) -> Callable[..., Any]:
+    return lambda y, t: getattr(import_module("autograd.nn"), name)(y, t)  # nn loads NumPy
+
+
+def _listing(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *operands: function(operands)
+
+
+_UNARY = (
+    "acos asin atan cos cosh erf exp expm1 gelu log log1p relu sigmoid silu sin sinh softplus sqrt "
+    "step tan tanh"
+)
+FUNCTIONS: dict[str, tuple[Callable[..., Any], tuple[int, ...]]] = {
+    **{name: (getattr(ops, name), (1,)) for name in _UNARY.split()},
+    **{name: (getattr(ops, name), (2,)) for name in ("atan2", "hypot", "maximum", "minimum")},
+    **{name: (_listing(getattr(functions, name)), ()) for name in ("logsumexp", "mean", "sum")},
+    **{name: (_loss(name), (2,)) for name in ("bce", "half_sse", "hinge", "mse")},
+    "abs": (ops.absolute, (1,)),
+    "leaky_relu": (functions.leaky_relu, (1, 2)),
+}
+"""Each function, and how many arguments it takes; any number, if none is listed."""
+
+_ALIASES = {
+    "ln": "log", "σ": "sigmoid", "√": "sqrt", "max": "maximum", "min": "minimum",
+    "arcsin": "asin", "arccos": "acos", "arctan": "atan",
+}  # fmt: skip
+
+
+def read_values(text: str) -> dict[str, Value]:
+    """Leaves, from text such as "w=0.5 x=2 b=−1"."""
+    stray, *parts = re.split(rf"(?:^|[\s,;])({_NAME})\s*=", text)
+    if stray.strip():
+        raise ValueError(f"cannot read {stray.strip()!r:.60}; give each variable as in x=2")
+    values: dict[str, Value] = {}
+    for name, number in zip(parts[::2], parts[1::2], strict=True):
+        if name in values:
+            raise ValueError(f"{name} is given twice")
+        try:
+            if re.search(r"[\d.]\s+[\d.]", number):  # which an answer may do to group its digits
+                raise ValueError(f"expected one number, but got {number.strip()!r:.60}")
+            values[name] = Value(read_answer(number.strip(" ,;")).number, name)
+        except ValueError as error:
+            raise ValueError(f"for {name}: {error}") from None
+    return values
+
+
+def evaluate(text: str, values: Mapping[str, Value]) -> Value:
+    """The formula's result. Steps may be named on the way: "z = w*x + b; y = tanh(z)"."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(
+            f"the expression has {len(text):,} characters; the limit is {MAX_LENGTH:,}"
+        )
+    return _Formula(text, values).result()
+
+
+class _Formula:
+    def __init__(self, text: str, values: Mapping[str, Value]) -> None:
+        self.text, self.values = text.strip(), dict(values)
+        self.meanings: dict[str, float | str] = {}  # of each stand-in: a number or a name
+        self.source = self._translate()
+
+    def _translate(self) -> str:
+        """Python's syntax, with stand-ins so that lambda and w₁ are names like any other."""
+        words: list[str] = []
+        before = None
+        for token in _TOKEN.finditer(self.text.translate(_SIGNS)):
+            kind, word = token.lastgroup, token[0]
+            if kind == "other":
+                raise ValueError(f"{word!r} has no meaning in an expression; use + - * / ^ and ( )")
+            ended = before is not None and (before.lastgroup != "sign" or before[0] == ")")
+            if before and ended and (kind != "sign" or word == "(") and kind != "power":
+                if before.lastgroup == "name" and word != "(" and self._function(before[0]):
+                    raise ValueError(f"{before[0]} needs brackets: write {before[0]}({word})")
+                if before.lastgroup != "name" or word != "(":
+                    raise ValueError(f"expected a sign such as * between {before[0]} and {word}")
+            before = token
+            if kind == "sign":
+                if word != ";" or (words and words[-1] != ";"):
+                    words.append("**" if word == "^" else word)
+                continue
+            if kind == "power":
+                words.append("**")
+                word = unicodedata.normalize("NFKC", word).replace("−", "-")
+            words.append(stand_in := f"_{len(self.meanings)}")
+            self.meanings[stand_in] = (
+                word if kind == "name" else 0.5 if word == "½" else float(word)
+            )
+        return " ".join(words)
+
+    def result(self) -> Value:
+        try:
+            statements = ast.parse(self.source).body
+        except (SyntaxError, RecursionError, MemoryError) as error:
+            if not isinstance(error, SyntaxError) or "too many nested" in error.msg:
+                raise _too_deep() from None
+            unpaired = self.source.count("(") != self.source.count(")")
+            reason = "its brackets do not pair up" if unpaired else "a sign is out of place"
+            raise ValueError(f"cannot read {self.text!r:.60}: {reason}") from None
+        if not statements:
+            raise ValueError('the expression is empty; try "tanh(w*x + b)" w=0.5 x=2 b=-1')
+        for statement in statements:
+            match statement:
+                case ast.Assign([ast.Name(id)], formula) if isinstance(self.meanings[id], str):
+                    result = self._define(str(self.meanings[id]), self._compute(formula, 0))
+                case ast.Expr(formula) if statement is statements[-1]:
+                    result = self._compute(formula, 0)
+                case _:
+                    raise ValueError('each step needs a name, as in "z = w*x + b; y = tanh(z)"')
+        return result if isinstance(result, Value) else Value(result)
+
+    def _define(self, name: str, result: Any) -> Value:
+        if name in self.values:
+            raise ValueError(f"{name} is given twice")
+        if not isinstance(result, Value):
+            result = Value(result)
+        elif result in self.values.values():  # which keeps its own name
+            result = ops.identity(result)
+        self.values[name] = named = result.named(name)
+        return named  # type: ignore[no-any-return]
+
+    def _compute(self, node: ast.expr, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise _too_deep()
+        match node:
+            case ast.Name(id):
+                result = self._look_up(self.meanings[id])
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                result = self._compute(operand, depth + 1)
+                result = -result if isinstance(sign, ast.USub) else result
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+                a, b = self._compute(left, depth + 1), self._compute(right, depth + 1)
+                result = _OPERATORS[type(sign)][type(a) is type(b) is float](a, b)
+            case ast.Call(ast.Name(id), arguments, []):
+                function = self._callable(str(self.meanings[id]), len(arguments))
+                result = function(*[self._compute(each, depth + 1) for each in arguments])
+            case ast.Tuple([_, *_]):
+                raise ValueError("a comma only separates a function's arguments; write 0,5 as 0.5")
+            case _:
+                raise ValueError(f"cannot read {self.text!r:.60}: a sign is out of place")
+        if not math.isfinite(result.data if isinstance(result, Value) else result):
+            raise OverflowError("a number in the expression is too large for a float")
+        return result
+
+    def _look_up(self, name: float | str) -> Any:
+        if isinstance(name, float):
+            return name
+        if name in self.values or name in _CONSTANTS:
+            return self.values[name] if name in self.values else _CONSTANTS[name]
+        if self._function(name):
+            raise ValueError(f"{name} is a function, so it needs an argument: {name}(x)")
+        raise ValueError(f"{name} has no value; give it one after the expression, as in {name}=1")
+
+    def _function(self, name: str) -> str | None:
+        known = _ALIASES.get(name.lower(), name.lower())
+        return known if known in FUNCTIONS and name not in self.values else None
+
+    def _callable(self, name: str, count: int) -> Callable[..., Any]:
+        if name in self.values:
+            raise ValueError(f"{name} is a variable, not a function; to multiply, write {name}*(…)")
+        if not (known := self._function(name)):
+            raise ValueError(f"unknown function {name}; choose from {', '.join(sorted(FUNCTIONS))}")
+        function, counts = FUNCTIONS[known]
+        if count not in counts and (counts or not count):
+            wanted = " or ".join(map(str, counts)) or "1 or more"
+            raise ValueError(f"{name} takes {wanted} argument(s), but got {count}")
+        return function
+
+
+def _too_deep() -> ValueError:
+    return ValueError(f"the expression is nested too deeply; the limit is {MAX_DEPTH} levels")
