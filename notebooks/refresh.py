@@ -2,6 +2,8 @@
 
 import base64
 import io
+import os
+import re
 import sys
 import tempfile
 import time
@@ -26,17 +28,24 @@ def run(path, seconds=120):
             record_timing=False,
             store_widget_state=False,
             coalesce_streams=True,
+            extra_arguments=["--log-level=ERROR"],  # the kernel's own remarks, not the cells'
             resources={"metadata": {"path": folder}},
-        ).execute()
+        ).execute(env=os.environ | {"TQDM_DISABLE": "1"})  # a progress bar is a timing
     notebook.metadata["language_info"] = {"name": "python"}
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
-            data = output.get("data", {})
-            # A widget dies with its kernel. Without it, viewers show the still picture beside it.
-            data.pop(WIDGET, None)
-            if "image/png" in data:
-                data["image/png"] = with_palette(data["image/png"])
+            keep_stills(output.get("data", {}))
     return notebook
+
+
+def keep_stills(data):
+    """Cut an output down to what every viewer can show, with no kernel and no scripts."""
+    data.pop(WIDGET, None)
+    if "text/html" in data:
+        data["text/html"] = re.sub("<iframe.*?</iframe>", "", data["text/html"], flags=re.DOTALL)
+        data.pop("image/svg+xml", None)  # a diagram's HTML holds the same picture
+    if "image/png" in data:
+        data["image/png"] = with_palette(data["image/png"])
 
 
 def with_palette(png):

@@ -13,7 +13,7 @@ import nbformat
 import pytest
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -136,4 +136,40 @@ def test_the_playground(notebook):
 
     widget.locator("[data-row='199']").click()
     expect(widget).to_contain_text(f"Row 199, with the weights of epoch {epochs}")
-    # LESSON
+    steps = widget.frame_locator("iframe")
+    steps.get_by_role("button", name="Next").click()
+    expect(steps.get_by_text("Step 2 of")).to_be_visible()
+    steps.locator("body").press("End")
+    expect(steps.locator("section:visible")).to_contain_text("0.25")  # the update, at our rate
+    press("Close")
+    expect(widget.locator("iframe")).to_have_count(0)
+
+
+def test_two_views_share_one_run_which_ends_when_they_go(notebook, page):
+    run = notebook(
+        "import autograd as ag\nplay = ag.playground()\ndisplay(play, play)",
+        "import time\nbefore = len(play.history.loss)\ntime.sleep(1)\n"
+        "print('trained on for', len(play.history.loss) - before)",
+    )
+    views = run(0).locator(".ag-playground")
+    views.first.get_by_role("button", name="Play").click()
+    expect(views.nth(1).locator(".agp-status")).to_contain_text(re.compile(r"epoch \d\d"))
+    page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+    expect(run(1)).to_contain_text(re.compile(r"trained on for [012]\b"))  # asked for already
+
+
+def test_walkthroughs_in_one_notebook_keep_their_own_place_and_keys(notebook, page):
+    run = notebook(
+        "import autograd as ag\nag.walkthrough(ag.Value(2, '<b>$a$') ** 2, lr=0.1)",
+        "ag.walkthrough(ag.Value(3, 'c').tanh())",
+    )
+    first, second = run(0).frame_locator("iframe"), run(1).frame_locator("iframe")
+    expect(first.locator("section:visible")).to_contain_text("<b>$a$")
+    first.get_by_role("button", name="Next").click()
+    page.keyboard.press("ArrowRight")
+    expect(first.get_by_text("Step 3 of")).to_be_visible()
+    expect(second.get_by_text("Step 1 of")).to_be_visible()
+    second.get_by_role("button", name="Next").click()
+    expect(second.get_by_text("Step 2 of")).to_be_visible()
+    expect(first.get_by_text("Step 3 of")).to_be_visible()
+    expect(page.locator(".jp-OutputArea img:visible")).to_have_count(0)  # the stills stay hidden

@@ -144,26 +144,32 @@ function render({ model, el }) {
   let showNetwork, laidOut, timer, opening;
   let asked = 0;
 
+  function configure({ target }) {
+    model.send({ do: "configure", changes: { [target.name]: entered(target) } });
+  }
+
   function open(row) {
     opening = true;
     model.send({ do: "open", point: row });
   }
 
-  function showScene() {
-    const scene = model.get("scene");
-    for (const [name, value] of Object.entries(scene.settings)) {
+  // Only those that changed, unless told otherwise: the reader may be typing in the next box.
+  function showSettings(all) {
+    for (const [name, value] of Object.entries(model.get("scene").settings)) {
       const control = find(`[name=${name}]`);
-      if (name in scene.choices) {
-        control.replaceChildren(...scene.choices[name].map((choice) => new Option(choice)));
-      }
-      control.value = name === "layers" ? value.join(", ") : value;
+      const text = [value].flat().join(", ");
+      if (all || control.dataset.setting !== text) control.value = control.dataset.setting = text;
     }
-    drawPoints(find(".agp-plane"), scene);
+  }
+
+  function showScene() {
+    showSettings(false);
+    drawPoints(find(".agp-plane"), model.get("scene"));
   }
 
   function showFrame() {
     const frame = model.get("frame");
-    if (frame.error) showScene(); // a refused setting must not stay on show
+    if (frame.error) showSettings(true); // a refused setting must not stay on show
     const widths = [2, ...frame.weights.map((layer) => layer.length)];
     if (laidOut !== `${widths}`) showNetwork = layOut(find(".agp-network"), widths);
     laidOut = `${widths}`;
@@ -202,11 +208,19 @@ function render({ model, el }) {
     opening = false;
   }
 
+  for (const [name, choices] of Object.entries(model.get("scene").choices)) {
+    find(`[name=${name}]`).append(...choices.map((choice) => new Option(choice)));
+  }
   for (const button of root.querySelectorAll("button[data-do]")) {
     button.onclick = () => model.send({ do: button.dataset.do });
   }
-  find(".agp-settings").onchange = ({ target }) => {
-    model.send({ do: "configure", changes: { [target.name]: entered(target) } });
+  find(".agp-settings").onchange = configure;
+  // Inside a JupyterLab output, Enter fires no change event of its own.
+  find(".agp-settings").onkeydown = (event) => {
+    if (event.key === "Enter" && event.target.matches("input")) configure(event);
+  };
+  find(".agp-point").onkeydown = ({ key, target }) => {
+    if (key === "Enter") open(entered(target));
   };
   find(".agp-plane .agp-stack svg").onclick = ({ target }) => {
     if (target.dataset.row) open(Number(target.dataset.row));
