@@ -43,10 +43,7 @@ class TrainingJob(NamedTuple):
     # Places in memory
     clock: Any  # the step's number, then 1 over the batch's size
     loss: Any
-    state: Any  # the weights, then the optimiser's state
-    new_state: Any
     weight_count: Any
-    state_count: Any
 
 
 def _read(job: Register, count: int) -> list[Register]:
@@ -106,17 +103,13 @@ def run_rows(f: Function) -> None:
 
 
 def run_training(f: Function, width: int) -> None:
-    """Work through up to `budget` blocks of rows. Returns 1 at a step that it cannot vouch for.
-
-    A step's results go to `new_state`, and are taken on only if all are sound. So `state` always
-    holds the outcome of a whole step.
-    """
-    memory, fields, budget = f.parameters(POINTER, POINTER, INT, returns=INT)
+    """Work through `budget` blocks of rows, or up to `last_step`. Returns 1 after a bad loss."""
+    memory, fields, budget, last_step = f.parameters(POINTER, POINTER, INT, INT, returns=INT)
     job = TrainingJob(*_read(fields, len(TrainingJob._fields)))
-    clock, state, new_state = (memory.offset(i) for i in (job.clock, job.state, job.new_state))
+    clock, last_step = memory.offset(job.clock), last_step.cast("sitofp", FLOAT)
     with f.loop(0, budget):
         epoch, start, row = _read(fields, 3)
-        with f.when(epoch >= job.epochs):
+        with f.when((epoch >= job.epochs) | (clock.load() > last_step)):
             f.give(f.constant(0))
         end = (start + job.batch).at_most(job.rows)
         count = (end - row).at_most(job.lanes)
@@ -127,29 +120,16 @@ def run_training(f: Function, width: int) -> None:
         fields.offset(2).store(row + count)
 
         with f.when((row + count).equals(end)):
-            loss = status = memory.offset(job.loss).load()
-            if width > 1:  # else the one row's program has done the update, and checked it
+            if width > 1:  # else the one row's program has done the update
                 clock.offset(1).store(1.0 / (end - start).cast("sitofp", FLOAT))
                 run_steps(f, memory, job.update_steps, job.weight_count)
-                status = loss + _zero_if_finite(f, new_state, job.weight_count, width)
-            with f.when((status * 0.0).differs(0.0)):
-                f.give(f.constant(1))
-            with f.loop(0, job.state_count, width) as each:
-                state.offset(each.index).store(new_state.offset(each.index).load(FLOAT, width))
-            total = _pointer(job.totals).offset(epoch)
-            total.store(total.load() + loss)
             clock.store(clock.load() + 1.0)
+            loss, total = memory.offset(job.loss).load(), _pointer(job.totals).offset(epoch)
+            with f.when(is_finite(loss).equals(0)):
+                f.give(f.constant(1))
+            total.store(total.load() + loss)
             over = end.equals(job.rows)
             fields.store(epoch + over.cast("zext", INT))
             for field in (1, 2):
                 fields.offset(field).store(over.select(0, end))
     f.give(f.constant(0))
-
-
-def _zero_if_finite(f: Function, numbers: Register, count: Register, width: int) -> Register:
-    with f.loop(0, count, width, carry=[f.constant(0, INT, width)]) as each:
-        # x − x is +0 or NaN. An `or` of its bits takes one cycle, where a sum would take several.
-        x = numbers.offset(each.index).load(FLOAT, width)
-        each.carried[0] |= (x - x).cast("bitcast", INT)
-    lanes = each.carried[0].cast("bitcast", FLOAT)
-    return sum((lanes.lane(i) for i in range(1, width)), lanes.lane(0))

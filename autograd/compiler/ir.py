@@ -150,6 +150,10 @@ class Register:
         return self.offset(i, "i32").load("i32").cast("sext", INT)
 
 
+def _phi(a: Register, a_from: str, b: Register, b_from: str) -> str:
+    return f"phi {a.type} [{a.name}, %{a_from}], [{b.name}, %{b_from}]"
+
+
 class Loop:
     """`index` counts. `carried` values are replaced in the body, and hold the results after it."""
 
@@ -252,6 +256,24 @@ class Function:
         self._enter(after)
         self._known = known
 
+    def choose(self, condition: Register, *arms: Callable[[], list[Register]]) -> list[Register]:
+        """The results of the first arm if the condition holds, else of the second."""
+        *labels, after = (self._label() for _ in range(3))
+        self.line(f"br {condition}, label %{labels[0]}, label %{labels[1]}")
+        results, ends, known = [], [], self._known
+        for label, arm in zip(labels, arms, strict=True):
+            self._known = dict(known)
+            self._enter(label)
+            results.append(arm())
+            ends.append(self._block)
+            self.line(f"br label %{after}")
+        self._known = known
+        self._enter(after)
+        return [
+            self.effect(_phi(a, ends[0], b, ends[1]), a.element, a.width)
+            for a, b in zip(*results, strict=True)
+        ]
+
     @contextmanager
     def loop(
         self, start: Any, stop: Any, step: Any = 1, carry: Sequence[Register] = ()
@@ -266,7 +288,7 @@ class Function:
         yield loop
         following = [loop.index + step, *loop.carried]
         self._lines[top:top] = [
-            f"{now.name} = phi {now.type} [{a.name}, %{before}], [{b.name}, %{self._block}]"
+            f"{now.name} = {_phi(a, before, b, self._block)}"
             for now, a, b in zip(current, first, following, strict=True)
         ]
         self.line(f"br {following[0] < stop}, label %{body}, label %{after}")

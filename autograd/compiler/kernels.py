@@ -8,8 +8,11 @@ true for a batch's first block of rows, when sums over the batch start again.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
+from autograd.compiler.engine import Kernel
 from autograd.compiler.ir import FLOAT, INT, POINTER, Function, Register
 from autograd.compiler.vecmath import lower
 
@@ -19,6 +22,11 @@ LOAD, BROADCAST, STORE = "load", "broadcast", "store"
 Template = tuple[tuple[Any, ...], ...]
 
 EACH_ROW = -1  # in a table, stands for `count`
+
+
+class Step(NamedTuple):
+    kernel: Kernel
+    table: list[int]
 
 
 def _parameters(f: Function) -> list[Register]:
@@ -65,38 +73,44 @@ def matrix_product(f: Function, width: int, height: int, span: int) -> None:
 
     A tile of C, `height` rows by `span` vectors, stays in registers while the sum runs.
     Table: its own length; the terms that it has room for; the terms to sum; the length of a run;
-    B's rows; then for each tile, C's rows and A's entries, term by term. Summing over EACH_ROW
-    adds to C unless `fresh`.
+    for each term, B's row and A's column; then for each row, C's, A's and what its sum starts from.
+    Summing over EACH_ROW adds to C unless `fresh`.
     """
     memory, table, count, fresh = _parameters(f)
     end, room, terms, length = (table.entry(i) for i in range(4))
     over_batch = terms.equals(EACH_ROW)
     terms, length = over_batch.select(count, terms), over_batch.select(length, count)
     carry_on = over_batch & fresh.equals(0)
-    # Reading zeros instead of C spares the loop a second way to start.
-    zeros, zero = f.stack(width * span), f.constant(0.0, FLOAT, width)
-    for j in range(span):
-        zeros.offset(j * width).store(zero)
 
     with (
         f.loop(0, length, width * span) as across,
-        f.loop(room + 4, end, (room + 1) * height) as tiles,
+        f.loop(2 * room + 4, end, 3 * height) as tiles,
     ):
         shifted, tile = memory.offset(across.index), table.offset(tiles.index, "i32")
-        starts = [carry_on.select(shifted.offset(tile.entry(i)), zeros) for i in range(height)]
-        sums = [row.offset(j * width).load(FLOAT, width) for row in starts for j in range(span)]
-        with f.loop(0, terms, carry=sums) as k:
-            b_row = shifted.offset(table.offset(4, "i32").entry(k.index))
+        a_rows = [memory.offset(tile.entry(3 * i + 1)) for i in range(height)]
+
+        def c(i: int, j: int) -> Register:
+            return shifted.offset(tile.entry(3 * i)).offset(j * width)
+
+        def start(i: int) -> Register:
+            return memory.offset(tile.entry(3 * i + 2)).load().broadcast(width)
+
+        cells = [(i, j) for i in range(height) for j in range(span)]
+        sums = f.choose(
+            carry_on,
+            lambda: [c(i, j).load(FLOAT, width) for i, j in cells],
+            lambda: [each for i in range(height) for each in [start(i)] * span],
+        )
+        with f.loop(4, 2 * terms + 4, 2, carry=sums) as k:
+            term = table.offset(k.index, "i32")
+            b_row, column = shifted.offset(term.entry(0)), term.entry(1)
             b = [b_row.offset(j * width).load(FLOAT, width) for j in range(span)]
-            entries = tile.offset(k.index * height, "i32")
-            for i in range(height):
-                a = memory.offset(entries.entry(height + i)).load().broadcast(width)
+            for i, a_row in enumerate(a_rows):
+                a = a_row.offset(column).load().broadcast(width)
                 for j in range(span):
                     k.carried[i * span + j] = a.times_plus(b[j], k.carried[i * span + j])
-        for i in range(height):
-            c_row = shifted.offset(tile.entry(i))
-            for j in range(span):
-                c_row.offset(j * width).store(k.carried[i * span + j])
+        for cell, total in zip(cells, k.carried, strict=True):
+            c(*cell).store(total)
 
 
 def sum_products(f: Function, width: int) -> None:
@@ -105,18 +119,25 @@ def sum_products(f: Function, width: int) -> None:
     Table: its own length, then for each group, where its results go and its pairs.
     """
     memory, table, count, fresh = _parameters(f)
-    zero = f.constant(0.0, FLOAT, width)
+    zero, last = f.constant(0.0, FLOAT, width), (count - 1) & -width
+    real = f.lanes_below(count - last, width)
     with f.loop(1, table.entry(0), 1 + 2 * width) as groups:
         group = table.offset(groups.index, "i32")
-        with f.loop(0, count, width, carry=[zero] * width) as lanes:
-            shifted, real = memory.offset(lanes.index), f.lanes_below(count - lanes.index, width)
-            for i, total in enumerate(lanes.carried):
-                a, b = (shifted.offset(group.entry(2 * i + n)).load(FLOAT, width) for n in (1, 2))
-                lanes.carried[i] = real.select(a.times_plus(b, total), total)
-        sums = lanes.carried
-        while (
-            len(sums) > 1
-        ):  # each round halves both the vectors and the lanes a sum is spread over
+        factors = [memory.offset(group.entry(1 + i)) for i in range(2 * width)]
+
+        def pairs(lane: Register) -> Iterator[tuple[Register, Register]]:
+            vectors = (factor.offset(lane).load(FLOAT, width) for factor in factors)
+            return zip(vectors, vectors, strict=True)
+
+        def with_whole_vectors(sums: list[Register]) -> list[Register]:
+            with f.loop(0, last, width, carry=sums) as lanes:
+                products = zip(pairs(lanes.index), lanes.carried, strict=True)
+                lanes.carried = [a.times_plus(b, total) for (a, b), total in products]
+            return lanes.carried
+
+        ends = [real.select(a * b, zero) for a, b in pairs(last)]  # only this one can be part full
+        sums = f.choose(last > 0, partial(with_whole_vectors, ends), ends.copy)
+        while len(sums) > 1:  # each round halves both the vectors and the lanes that a sum is in
             sums = [
                 a.shuffle(b, range(0, 2 * width, 2)) + a.shuffle(b, range(1, 2 * width, 2))
                 for a, b in zip(sums[::2], sums[1::2], strict=True)

@@ -2,13 +2,12 @@
 
 Across a batch, a value is either the same for all rows, like a weight, or varies. Sums of
 weight × varying terms over the same varying values are the rows of one matrix product: a layer's
-forward pass, or its backward one. And a gradient that is δᵢ·xⱼ, summed over the batch, is another.
+forward pass, or its backward one.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from itertools import chain
 from typing import NamedTuple
 
 from autograd import ops
@@ -16,28 +15,21 @@ from autograd.compiler.program import PRODUCT, Program
 
 _SUMS = (ops.add, ops.total, ops.dot)
 _WORTHWHILE = 32  # multiplications; fewer than that are quicker written out
-_SHORTEST = 3  # terms
+_SHORTEST = 2  # terms
 
 
 class Product(NamedTuple):
-    """results[i] = Σₖ weights[i][k] · columns[k]."""
+    """results[i] = starts[i] + Σₖ weights[i][k] · columns[k]."""
 
     results: list[int]
+    starts: list[int]
     weights: list[list[int]]
     columns: tuple[int, ...]
 
 
-class Outer(NamedTuple):
-    """Output number places[i][j] is rows[i] · columns[j]."""
-
-    rows: list[int]
-    columns: tuple[int, ...]
-    places: list[list[int]]
-
-
 def find_products(program: Program, varying: set[int], ones: int) -> dict[int, Product]:
     """Turn sums into PRODUCT instructions, if that pays. `ones` is a 1 that counts as varying."""
-    uses = _uses(program)
+    uses = program.uses()
     absorbed: set[int] = set()
     groups: dict[tuple[int, ...], list[_Sum]] = defaultdict(list)
     for index in reversed(program.order):
@@ -49,10 +41,11 @@ def find_products(program: Program, varying: set[int], ones: int) -> dict[int, P
     if not any(len(g) > 1 and len(g) * len(c) >= _WORTHWHILE for c, g in groups.items()):
         return {}
 
+    zero = program.constant(0.0)
     products: dict[int, Product] = {}
     replacements: dict[int, list[int]] = {}
     for columns, group in groups.items():
-        product = Product([], [], columns)
+        product = Product([], [], [], columns)
         for found in reversed(group):
             replacements |= {part: [] for part in found.parts}
             result = root = found.parts[0]
@@ -62,6 +55,7 @@ def find_products(program: Program, varying: set[int], ones: int) -> dict[int, P
             program.ops[result], program.args[result] = PRODUCT, columns
             replacements[root] = [result, root] if found.others else [root]
             product.results.append(result)
+            product.starts.append(found.start[0] if found.start else zero)
             product.weights.append(found.weights)
             products[result] = product
     program.order = [new for old in program.order for new in replacements.get(old, (old,))]
@@ -69,8 +63,9 @@ def find_products(program: Program, varying: set[int], ones: int) -> dict[int, P
 
 
 class _Sum(NamedTuple):
-    """Σ weights·columns + Σ others, which replaces the instructions `parts`, root first."""
+    """start + Σ weights·columns + Σ others, which replaces the instructions `parts`, root first."""
 
+    start: list[int]  # one at most
     weights: list[int]
     columns: list[int]
     others: list[int]
@@ -80,7 +75,7 @@ class _Sum(NamedTuple):
 def _take_apart(
     program: Program, root: int, varying: set[int], uses: Counter[int], ones: int
 ) -> _Sum:
-    weights, columns, others, parts = found = _Sum([], [], [], [])
+    start, weights, columns, others, parts = found = _Sum([], [], [], [], [])
     pending = [root]
     while pending:
         index = pending.pop()
@@ -89,7 +84,9 @@ def _take_apart(
         left, right = args[:n], args[n : 2 * n]
         if not varying.isdisjoint(left):
             left, right = right, left
-        if index not in varying:
+        if index not in varying and not start:
+            start.append(index)
+        elif index not in varying:
             weights.append(index)
             columns.append(ones)
         elif (
@@ -105,48 +102,3 @@ def _take_apart(
         else:
             others.append(index)
     return found
-
-
-def take_outers(
-    program: Program, varying: set[int], ones: int, width: int
-) -> tuple[list[Outer], list[tuple[int, int, int]]]:
-    """For outputs that will be summed over a batch: the blocks, and the rest as (place, a, b).
-
-    Their last multiplication is left to the sum, so `program.outputs` becomes the factors.
-    """
-    uses = _uses(program)
-    by_row: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    rest, gone = [], set()
-    for place, index in enumerate(program.outputs):
-        args = program.args[index]
-        if program.ops[index] is ops.multiply and uses[index] == 1 and varying.issuperset(args):
-            by_row[args[0]].append((args[1], place))
-            gone.add(index)
-        else:
-            rest.append((place, index, ones))
-
-    blocks: dict[tuple[int, ...], Outer] = {}
-    for row, entries in by_row.items():
-        columns, places = zip(*entries, strict=True)
-        block = blocks.setdefault(columns, Outer([], columns, []))
-        block.rows.append(row)
-        block.places.append(list(places))
-    outers = []
-    for block in blocks.values():
-        if len(block.rows) > 2 and len(block.columns) >= width:
-            outers.append(block)
-        else:
-            for row, places_in_row in zip(block.rows, block.places, strict=True):
-                rest += zip(places_in_row, [row] * len(block.columns), block.columns, strict=True)
-
-    program.order = [index for index in program.order if index not in gone]
-    program.outputs = [
-        *{index for block in outers for index in (*block.rows, *block.columns)},
-        *{index for _, *factors in rest for index in factors},
-    ]
-    return outers, rest
-
-
-def _uses(program: Program) -> Counter[int]:
-    operands = chain.from_iterable(map(program.args.__getitem__, program.order))
-    return Counter(chain(operands, program.outputs))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
+from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
 
 from autograd.op import Op, Rule
 
@@ -58,6 +60,11 @@ class Program:
         index = self.add(CONSTANT)
         self.constants[index] = number
         return index
+
+    def uses(self) -> Counter[int]:
+        """How often each result is read, by an instruction or as an output."""
+        operands = chain.from_iterable(map(self.args.__getitem__, self.order))
+        return Counter(chain(operands, self.outputs))
 
     def __str__(self) -> str:
         names = {index: repr(number) for index, number in self.constants.items()}

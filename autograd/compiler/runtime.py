@@ -21,11 +21,12 @@ from numpy.typing import NDArray
 from autograd import ops
 from autograd.compiler.drivers import RowsJob, run_once, run_rows
 from autograd.compiler.engine import Kernel, compile_kernels, host
-from autograd.compiler.kernels import to_lanes
+from autograd.compiler.kernels import Step, to_lanes
 from autograd.compiler.matrices import Product, find_products
 from autograd.compiler.passes import expand_dots, spread
-from autograd.compiler.program import CONSTANT, PRODUCT, Program
-from autograd.compiler.schedule import Layout, Scheduler, Step, padded_vectors
+from autograd.compiler.program import CONSTANT, INPUT, PRODUCT, Program
+from autograd.compiler.schedule import Layout, Scheduler
+from autograd.compiler.tiles import padded_vectors
 from autograd.compiler.vecmath import LOWERINGS
 
 Table = NDArray[np.float64]
@@ -101,9 +102,14 @@ def work(program: Program) -> int:
 
 
 def place_outputs(program: Program, wanted: Iterable[int], places: dict[int, int]) -> None:
-    """End a program by copying its outputs to these places."""
-    program.outputs = [program.add(ops.identity, output) for output in program.outputs]
-    program.order += program.outputs
+    """End a program by copying its outputs to these places, which may be those of its inputs."""
+
+    def copy(index: int) -> int:
+        program.order.append(program.add(ops.identity, index))
+        return program.order[-1]
+
+    safe = [copy(index) if program.ops[index] is INPUT else index for index in program.outputs]
+    program.outputs = [*map(copy, safe)]
     places.update(zip(program.outputs, wanted, strict=True))
 
 
@@ -117,7 +123,7 @@ class Once:
         self.layout.reserve(self.input_count + self.output_count)
         places = {index: place for place, index in enumerate(program.inputs)}
         place_outputs(program, range(self.input_count, self.layout.size), places)
-        steps = Scheduler(program, self.layout, places, set(), 1).uniform_steps()
+        steps = Scheduler(program, self.layout, places).steps()
         self.linked = Linked([steps], [(run_once,)])
         self._run = self.linked.function((run_once,), 2)
         self._idle: list[tuple[Table, int]] = []  # a memory for each call in progress
@@ -187,8 +193,8 @@ class Rows:
         self._shared = slice(start, start + len(shared))
         block.places.update(zip(shared, range(start, block.layout.size), strict=True))
 
-        scheduler = Scheduler(program, block.layout, block.places, varying, block.lanes)
-        steps = [scheduler.uniform_steps(), scheduler.varying_steps(products)]
+        scheduler = Scheduler(program, block.layout, block.places, varying, block.lanes, products)
+        steps = [scheduler.uniform_steps(), scheduler.varying_steps()]
         self._linked = Linked(steps, [(run_rows,), (to_lanes, width)])
         self._run = self._linked.function((run_rows,), 4)
         self._results = (ctypes.c_int32 * len(program.outputs))(

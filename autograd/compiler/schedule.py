@@ -3,42 +3,33 @@
 LLVM takes some 30 µs an instruction, too long to give it a large program whole. But large programs
 come from loops. So we cut a program into pieces at the same point of each repeat, compile each
 distinct piece once, and let tables say which values each run of it works on. Where nothing repeats,
-or between matrix products, a piece is a single instruction, and the kernels act as an interpreter.
+a piece is a single instruction, and the kernels act as an interpreter.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import chain
+from collections.abc import Iterable, Mapping, Set
+from itertools import chain, repeat
+from operator import itemgetter
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd.compiler.engine import Kernel, host
-from autograd.compiler.kernels import (
-    BROADCAST,
-    EACH_ROW,
-    LOAD,
-    STORE,
-    Template,
-    elementwise,
-    matrix_product,
-)
+from autograd.compiler.engine import host
+from autograd.compiler.kernels import BROADCAST, LOAD, STORE, Step, Template, elementwise
 from autograd.compiler.matrices import Product
 from autograd.compiler.program import PRODUCT, Program
+from autograd.compiler.tiles import Matrix, product_step
 
 _SHORTEST, _LONGEST = 32, 256  # instructions in a piece
+_LARGEST_TREE = 12  # instructions in a piece between matrix products
 _COMPILED = 6000  # template entries that one program may have LLVM compile
 _CONTEXT = 16  # instructions that identify a point in a loop
 _LINE = 8  # numbers in a cache line
 _MAX_MEMORY = 2**31 - 1  # numbers that a table's entries can reach
-
-
-class Step(NamedTuple):
-    kernel: Kernel
-    table: list[int]
 
 
 class Layout:
@@ -80,27 +71,34 @@ class Scheduler:
         program: Program,
         layout: Layout,
         places: dict[int, int],
-        varying: set[int],
-        lanes: int,
+        varying: Set[int] = frozenset(),
+        lanes: int = 1,
+        products: Mapping[int, Product] = MappingProxyType({}),
     ) -> None:
         self.program, self.layout, self.places = program, layout, places
-        self.varying, self.lanes = varying, lanes
-        self.uses = Counter(chain(program.outputs, *map(program.args.__getitem__, program.order)))
+        self.varying, self.lanes, self.products = varying, lanes, products
+        self.uses = program.uses()
+        for index, product in products.items():
+            if index == product.results[0]:
+                self.uses.update(chain(product.starts, *product.weights))
         self.unread = self.uses.copy()
         self.fixed = set(places)
         self.spare: list[int] = []  # lanes whose last reader has run
 
     def uniform_steps(self) -> list[Step]:
         order = [index for index in self.program.order if index not in self.varying]
-        return self._steps(self._pieces(order, 1), 1, {})
+        return self._steps(self._pieces(self._cut(order), 1), 1)
 
-    def varying_steps(self, products: Mapping[int, Product]) -> list[Step]:
+    def varying_steps(self) -> list[Step]:
         order, width = [i for i in self.program.order if i in self.varying], host().width
-        if not products:
-            return self._steps(self._pieces(order, width), width, {})
-        firsts = {product.results[0] for product in products.values()}
-        order = [i for i in self._by_level(order) if i not in products or i in firsts]
-        return self._steps([self._piece([index], width) for index in order], width, products)
+        if not self.products:
+            return self._steps(self._pieces(self._cut(order), width), width)
+        # A product's first row stands for them all.
+        order = [i for i in order if i not in self.products or i == self.products[i].results[0]]
+        return self._steps(self._by_level(self._pieces(self._trees(order), width)), width)
+
+    def steps(self) -> list[Step]:
+        return self.uniform_steps() + self.varying_steps()
 
     def place(self, index: int) -> int:
         if index not in self.places:
@@ -109,8 +107,9 @@ class Scheduler:
 
     # Cutting
 
-    def _pieces(self, order: list[int], width: int) -> list[_Piece]:
-        pieces = [self._piece(part, width) for part in self._cut(order)]
+    def _pieces(self, parts: Iterable[list[int]], width: int) -> list[_Piece]:
+        """The commonest parts as they are, and as many as LLVM has no time for taken apart."""
+        pieces = [self._piece(part, width) for part in parts]
         room, compiled = _COMPILED, set()
         for template, _ in Counter(piece.template for piece in pieces).most_common():
             if (room := room - len(template)) >= 0:
@@ -120,8 +119,20 @@ class Scheduler:
             if piece.template in compiled:
                 result.append(piece)
             else:
-                result += [self._piece([index], width) for index in self._by_level(piece.order)]
+                result += self._by_level([self._piece([index], width) for index in piece.order])
         return result
+
+    def _trees(self, order: list[int]) -> Iterable[list[int]]:
+        """Join each instruction to the operands that only it reads, which then need no memory."""
+        ops, trees = self.program.ops, dict[int, list[int]]()
+        for index in order:
+            tree: list[int] = []
+            for arg in self.program.args[index] if ops[index] is not PRODUCT else ():
+                private = self.uses[arg] == 1 and arg in trees and ops[arg] is not PRODUCT
+                if private and len(tree) + len(trees[arg]) < _LARGEST_TREE:
+                    tree += trees.pop(arg)
+            trees[index] = [*tree, index]
+        return trees.values()
 
     def _cut(self, order: list[int]) -> Iterable[list[int]]:
         """Cut after the rarest run of operations in reach: in a loop, one that comes once a turn."""
@@ -141,20 +152,20 @@ class Scheduler:
         if order:
             yield order[start:]
 
-    def _by_level(self, order: list[int]) -> list[int]:
-        """An order that brings like instructions together, so that one call does many."""
+    def _by_level(self, pieces: list[_Piece]) -> list[_Piece]:
+        """An order that brings like pieces together, so that one call does many."""
         levels: dict[int, int] = {}
-        groups: dict[tuple[int, object], list[int]] = {}
-        for index in order:
-            known = [levels[arg] for arg in self.program.args[index] if arg in levels]
-            levels[index] = level = max(known, default=0) + 1
-            groups.setdefault((level, self.program.ops[index]), []).append(index)
-        return [index for key in sorted(groups, key=lambda key: key[0]) for index in groups[key]]
+        groups: dict[tuple[int, Template], list[_Piece]] = {}
+        for piece in pieces:
+            level = 1 + max(map(levels.get, piece.columns, repeat(0)))
+            levels.update(dict.fromkeys(piece.order, level))
+            groups.setdefault((level, piece.template), []).append(piece)
+        return [piece for key in sorted(groups, key=itemgetter(0)) for piece in groups[key]]
 
     def _piece(self, order: list[int], width: int) -> _Piece:
         program = self.program
-        if program.ops[order[0]] is PRODUCT:
-            return _Piece(order, (), [])
+        if product := self.products.get(order[0]):
+            return _Piece(product.results, (), [*product.columns])
         inside = Counter(chain(*map(program.args.__getitem__, order))) if len(order) > 1 else {}
         template: list[tuple[object, ...]] = []
         position: dict[int, int] = {}
@@ -174,9 +185,7 @@ class Scheduler:
 
     # Placing
 
-    def _steps(
-        self, pieces: list[_Piece], width: int, products: Mapping[int, Product]
-    ) -> list[Step]:
+    def _steps(self, pieces: list[_Piece], width: int) -> list[Step]:
         steps: list[Step] = []
         for order, template, columns in pieces:
             if template:
@@ -188,14 +197,24 @@ class Scheduler:
                 table += map(self.place, columns)
                 table[0] = len(table)
             else:
-                order, weights, inputs = products[order[0]]
                 self._give_places(order, width)
-                a = [[*map(self.place, row)] for row in weights]
-                b, c = [*map(self.place, inputs)], [*map(self.place, order)]
+                a = self._matrix(self.products[order[0]], steps)
+                b, c = [*map(self.place, columns)], [*map(self.place, order)]
                 steps.append(product_step(c, a, b, self.lanes // width, over_batch=False))
             if width > 1:
                 self._release(chain(*map(self.program.args.__getitem__, order)))
         return steps
+
+    def _matrix(self, product: Product, steps: list[Step]) -> Matrix:
+        """Where a product's weights are. If that is no grid, a step first copies them into one."""
+        places = np.array([[*map(self.place, row)] for row in product.weights])
+        if np.ptp(places - places[:, :1], axis=0).any():
+            grid = self.layout.reserve(places.size) + np.arange(places.size).reshape(places.shape)
+            moves = np.stack([places, grid], axis=-1).ravel().tolist()
+            steps.append(Step((elementwise, 1, ((LOAD,), (STORE, 0))), [len(moves) + 1, *moves]))
+            places = grid
+        rows, columns = places[:, 0].tolist(), (places[0] - places[0, 0]).tolist()
+        return Matrix(rows, columns, [*map(self.place, product.starts)])
 
     def _give_places(self, results: list[int], width: int) -> None:
         for index in results:
@@ -216,45 +235,3 @@ class _Piece(NamedTuple):
     order: list[int]
     template: Template
     columns: list[int]  # the values that it loads and stores
-
-
-def product_step(
-    c: list[int], a: list[list[int]], b: list[int], vectors: int, *, over_batch: bool
-) -> Step:
-    """C = A·B, given places. The rows of B and C are `vectors` long."""
-    height, span = tile_for(len(c), vectors)
-    table = [0, len(b), EACH_ROW if over_batch else len(b), vectors * host().width, *b]
-    for top in range(0, len(c), height):
-        rows = [min(top + i, len(c) - 1) for i in range(height)]  # a last row may be done twice
-        table += [c[row] for row in rows]
-        table += chain.from_iterable(zip(*[a[row] for row in rows], strict=True))
-    table[0] = len(table)
-    return Step((matrix_product, host().width, height, span), table)
-
-
-def tile_for(rows: int, vectors: int) -> tuple[int, int]:
-    """The quickest tile that fits in the registers, with a span that divides `vectors`."""
-    return min(_tiles(vectors), key=lambda tile: _cycles(tile, rows, vectors))
-
-
-def padded_vectors(rows: int, count: int) -> int:
-    """How many vectors to spend on `count` numbers: a few spare ones may suit a better tile."""
-    least = -(-count // host().width)
-    return min(range(least, least + 4), key=lambda n: _cycles(tile_for(rows, n), rows, n))
-
-
-def _tiles(vectors: int) -> list[tuple[int, int]]:
-    return [
-        (height, span)
-        for height in (4, 8, 1)
-        for span in (4, 5, 3, 2, 1)
-        if vectors % span == 0 and (height + 1) * span < host().registers
-    ]
-
-
-def _cycles(tile: tuple[int, int], rows: int, vectors: int) -> float:
-    """For one term: two multiply-adds a cycle, unless loads or their four-cycle wait bound it."""
-    height, span = tile
-    return (
-        -(-rows // height) * (vectors // span) * max(height * span / 2, (2 * height + span) / 2, 4)
-    )

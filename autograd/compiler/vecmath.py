@@ -25,6 +25,13 @@ _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2**52  # adding this leaves the nearest integer in a float's low bits
 _BIAS, _MANTISSA = 1023, 52
 
+# (eʳ − 1 − r)/r² in powers of r, for |r| up to ½ ln 2: mpmath's `chebyfit`.
+_EXP = (
+    0.5000000000000001, 0.16666666666666669, 0.04166666666662413, 0.008333333333330062,
+    0.0013888888917213717, 0.00019841269863053618, 2.4801521295954376e-05, 2.7557268459997064e-06,
+    2.7620088445409746e-07, 2.510038549551032e-08,
+)  # fmt: skip
+
 # (1 + 2x)·exp(x²)·erfc(x) in powers of (x − 4)/(x + 4), for x up to 28: mpmath's `chebyfit`.
 _ERFC = (
     1.2329951186255526, -0.13962111684056255, 0.015379652102606133, 0.06809705425470212,
@@ -72,7 +79,7 @@ def _reduced(x: Register) -> tuple[Register, Register]:
     rounded = x.times_plus(1 / math.log(2), _ROUNDER)
     k = rounded - _ROUNDER
     r = k.times_plus(-_LN2_LOW, k.times_plus(-_LN2_HIGH, x))
-    series = _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)])
+    series = _polynomial(r, _EXP)
     return rounded.cast("bitcast", INT), (r * r).times_plus(series, r)
 
 

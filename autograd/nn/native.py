@@ -12,10 +12,12 @@ from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from autograd.compiler.captures import capturing, no_random_draws
+from autograd.compiler.epochs import Run
 from autograd.compiler.passes import finish
 from autograd.compiler.runtime import Rows, Table
+from autograd.compiler.tiles import lanes_for
 from autograd.compiler.trace import Trace
-from autograd.compiler.training import Run, Trainer, Untraceable, lanes_for
+from autograd.compiler.training import Example, Trainer, Untraceable
 from autograd.nn.blueprint import blueprint, own_parameters
 from autograd.nn.modules import Module
 from autograd.nn.optim import Optimizer
@@ -95,12 +97,10 @@ def start_run(lesson: Lesson, ours: bool) -> NativeRun | None:
     lanes = lanes_for(lesson.batch, len(weights))
 
     def compile_lesson() -> Trainer:
-        example = lesson.inputs[0].tolist(), lesson.targets[0].tolist()
-        start = as_float(optimizer.lr), optimizer.steps, optimizer.state
+        row = lesson.inputs[0].tolist(), lesson.targets[0].tolist()
+        example = Example(*row, as_float(optimizer.lr), optimizer.steps + 1.0, optimizer.state)
         with nullcontext() if ours else no_random_draws():
-            return Trainer(
-                weights, frozen, lesson.row_gradient, lesson.update, example, start, lanes
-            )
+            return Trainer(weights, frozen, lesson.row_gradient, lesson.update, example, lanes)
 
     try:
         if not parameters:

@@ -178,9 +178,15 @@ def test_matrix_products_are_right_however_they_are_spelled(spelling, vector_wid
 
     generator = np.random.default_rng(0)
     weights, rows = generator.normal(size=(7, 9)), generator.normal(size=(45, 9))
-    layer = counted(lambda weights, x: [ag.tanh(weighted(w, x) + 0.5) for w in weights])
+
+    @counted
+    def layer(weights, x):
+        computed = [[-each if j % 3 else each for j, each in enumerate(w, i)] for i, w in enumerate(-weights)]
+        return [ag.tanh(weighted(w, x) + 0.5 + w[0]) for w in computed]
+
+    signed = weights * np.where(np.add.outer(range(7), range(9)) % 3, 1, -1)
     result = ag.jit(ag.vmap(layer, in_axes=(None, 0)))(weights, rows)
-    assert np.array(result).T == pytest.approx(np.tanh(rows @ weights.T + 0.5), abs=1e-14)
+    assert np.array(result).T == pytest.approx(np.tanh(rows @ signed.T + 0.5 + signed[:, 0]), abs=1e-14)
     assert layer.runs == 1
 
 
