@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 import traceback
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from benchmarks.timer import Comparison
 TABLES = {
     "Against floors and targets": eager.ROWS + fit.ROWS + jit.ROWS,
     "Other shapes and interfaces": wide.ROWS,
+    "The same, ten times larger": wide.LARGE_ROWS,
     "Network width": width.ROWS,
     "Share of the machine's peak": peak.ROWS,
     "Time and memory at two sizes": bounds.ROWS,
@@ -30,13 +32,14 @@ def main() -> int:
         if not any(name.startswith(prefix) for name in names):
             parser.error(f"no row starts with {prefix!r}; the rows are {', '.join(names)}")
 
+    start = time.monotonic()
     parts, judged, failed = [report.setting()], [], []
     print(parts[0])
     for title, rows in TABLES.items():
         lines = []
         for row in rows:
             if row.name.startswith(tuple(options.rows) or ""):
-                print(f"timing {row.name}", file=sys.stderr)
+                print(f"{time.monotonic() - start:4.0f} s  {row.name}", file=sys.stderr)
                 try:
                     lines += row.measure()
                 except Exception:  # one broken row should not cost the whole run
@@ -44,6 +47,8 @@ def main() -> int:
                     failed.append(row.name)
         if lines:
             parts.append(f"### {title}\n\n{report.table(lines)}")
+            if rows is width.ROWS:
+                parts[-1] += f"\n\n{width.crossovers(lines)}"
             print(f"\n{parts[-1]}\n", flush=True)
             judged += filter(_has_goal, lines)
     if failed:

@@ -18,8 +18,8 @@ import numpy as np
 import autograd as ag
 from autograd import Value, nn
 from benchmarks.report import amount, times, verdict
-from benchmarks.timer import OURS, in_fresh_process, load, time_calls
-from benchmarks.workloads import rosenbrock
+from benchmarks.timer import OURS, in_fresh_process, load, time_once
+from benchmarks.workloads import OPERATIONS_A_STEP, RATES, ode, rosenbrock
 
 
 class Bound(NamedTuple):
@@ -64,7 +64,7 @@ def _cost(job: Callable[[int], Callable], size: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         run, results = job(size), []
         before = _peak()
-        spent = time_calls(lambda: results.append(run()))
+        spent = time_once(lambda: results.append(run()))
         return Cost(spent, _peak(), max(0, _peak() - before - getattr(results[0], "nbytes", 0)))
 
 
@@ -134,6 +134,11 @@ def jacobian(entries):
     return partial(ag.jacobian(ag.softmax), [0.5] * math.isqrt(entries))
 
 
+def compiling(operations):
+    load(OURS)
+    return partial(ag.jit(partial(ode, steps=operations // OPERATIONS_A_STEP)), *RATES)
+
+
 def storing(use, width):
     model = nn.MLP(784, [width, 10], seed=0)
     if use == "pickle":
@@ -167,6 +172,7 @@ ROWS = [
         for view in _VIEWS
     ],
     Bound("size.draw-model", "784-{}-10", draw_model, 128, 3),
+    Bound("size.jit", "the first call of `jit`, {:,} operations", compiling, 10**5),
     Bound("size.hessian", "{:,} entries, of Rosenbrock's function", hessian, 10**4),
     Bound("size.jacobian", "{:,} entries, of softmax", jacobian, 10**4),
     *[

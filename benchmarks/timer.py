@@ -25,8 +25,8 @@ PACKAGES = {
     "Dr.Jit": "drjit",
 }
 TURN = 0.05  # seconds: a quick call is repeated for about this long in each turn
-PATIENCE = 4.0  # seconds: a slow row stops after this, once it has had three rounds
-ROUNDS = 9
+PATIENCE = 2.5  # seconds: a slow row stops after this, once it has had three rounds
+ROUNDS = 7
 
 
 @dataclass
@@ -54,24 +54,31 @@ def seconds(runs: dict[str, Callable]) -> dict[str, float]:
     gc.freeze()  # so that no side pays to scan what JAX and PyTorch made when imported
     calls = dict.fromkeys(runs, 1)
     for side, run in runs.items():
-        while (spent := time_calls(run, calls[side])) < TURN / 2:
+        while (spent := _turn(run, calls[side])) < TURN / 2:
             calls[side] = int(calls[side] * min(TURN / spent, 100))
     samples = {side: [] for side in runs}
     deadline = time.perf_counter() + PATIENCE
     for done in range(1, ROUNDS + 1):
         for side, run in runs.items():
-            samples[side].append(time_calls(run, calls[side]) / calls[side])
+            samples[side].append(_turn(run, calls[side]) / calls[side])
         if done >= 3 and time.perf_counter() > deadline:
             break
     gc.unfreeze()
     return {side: median(times) for side, times in samples.items()}
 
 
-def time_calls(run: Callable, calls: int = 1) -> float:
-    gc.collect()  # or one side would clear up after another
+def _turn(run: Callable, calls: int) -> float:
     start = time.perf_counter()
     for _ in range(calls):
         run()
+    gc.collect()  # on the clock: a graph with cycles is freed here, and one without was already
+    return time.perf_counter() - start
+
+
+def time_once(run: Callable) -> float:
+    gc.collect()
+    start = time.perf_counter()
+    run()
     return time.perf_counter() - start
 
 
@@ -91,7 +98,7 @@ class Row:
     per: int = 1  # how many steps or nodes one call covers
     meter: Callable = seconds
     unit: str = "s"
-    first: bool = False  # also time the first result
+    first: bool = False  # also time the first result, for each side that compiles
     first_goals: dict[str, tuple[float, float]] = field(default_factory=dict)  # (floor, target)
 
     def measure(self) -> list[Comparison]:
@@ -99,7 +106,8 @@ class Row:
         runs = {side: make(*data) for side, make in self.sides.items() if load(side)}
         require_agreement(runs)
         costs = {side: cost / self.per for side, cost in self.meter(runs).items()}
-        firsts = {side: self._first_result(side) for side in runs if self.first}
+        compiling = [side for side in runs if self.first and side != "PyTorch"]
+        firsts = {side: self._first_result(side) for side in compiling}
         lines = []
         for peer in [side for side in self.sides if side != OURS]:
             goals = self.floors.get(peer), self.targets.get(peer)
@@ -121,7 +129,7 @@ def _time_first_result(side: str, make: Callable, data: tuple) -> float:
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home  # Dr.Jit keeps compiled kernels there from run to run
         load(side)
-        return time_calls(lambda: make(*data)())
+        return time_once(lambda: make(*data)())
 
 
 def in_fresh_process(function: Callable, *args):

@@ -47,10 +47,25 @@ class Job(NamedTuple):
     def steps(self):
         return self.epochs * self.rows // self.batch
 
+    @property
+    def shape(self):
+        return "-".join(map(str, self.widths))
+
+    @property
+    def parameters(self):
+        return sum((a + 1) * b for a, b in pairwise(self.widths))
+
+    def enlarged(self, factor):
+        """Wider hidden layers, for `factor` times the parameters, and fewer epochs to match."""
+        job = self._replace(epochs=max(1, self.epochs // factor))
+        while job.parameters < factor * self.parameters:
+            nin, *hidden, nout = job.widths
+            job = job._replace(widths=(nin, *[width + 1 for width in hidden], nout))
+        return job
+
     def __str__(self):
         batches = f"{'shuffled ' * self.shuffle}batches of {self.batch}"
-        shape = "-".join(map(str, self.widths))
-        return f"{shape} {self.activation}, {self.loss}, {self.optimizer}, {batches}"
+        return f"{self.shape} {self.activation}, {self.loss}, {self.optimizer}, {batches}"
 
     def data(self):
         """What each side is given: the job, X, y, and the starting weights and biases."""

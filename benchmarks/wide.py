@@ -1,5 +1,7 @@
 """Shapes, options and interfaces that the main table leaves out, so that none is left slow."""
 
+import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -59,8 +61,7 @@ def own_loop(dot, job, X, y, weights, biases):
     return lambda: [sum(step(*row) for row in rows) / len(rows) for _ in range(job.epochs)]
 
 
-def loop_row(name, what, dot):
-    job = MOONS._replace(batch=1, epochs=1, lr=0.01)
+def loop_row(name, what, job, dot):
     sides = {OURS: partial(own_loop, dot), "PyTorch": training.pytorch}
     return Row(name, f"{what}: a step of {job}", sides, job.data, per=job.steps)
 
@@ -81,7 +82,7 @@ def predict_row(name, rows):
         return np.random.default_rng(2).standard_normal((rows, 2)), *MOONS.data()[3:]
 
     sides = {OURS: our_predict, "JAX": jax_predict}
-    return Row(name, f"`predict` on {rows:,} row(s), 2-16-16-1", sides, data, first=True)
+    return Row(name, f"`predict` on {rows:,} row(s), {MOONS.shape}", sides, data)
 
 
 def array_rosenbrock(x):
@@ -116,7 +117,7 @@ def derivative_row(name, kind, size, container, sides=None):
     call = f"{kind}(f)" if sides else f"jit({kind}(f))"
     what = f"`{call}` for Rosenbrock's function, {size} numbers as {container.__name__}"
     sides = sides or {OURS: our_derivative, "JAX": jax_derivative}
-    return Row(name, what, sides, data, first=True)
+    return Row(name, what, sides, data)
 
 
 def huber_loss(residuals):
@@ -138,51 +139,52 @@ def jax_guards(points):
     return lambda: [np.asarray(compiled(point)) for point in points]
 
 
-_ODD = Job((13, 37, 19, 3), partial(noise, 13, 3), 994, 7, 10, "cross_entropy", 0.01)
-_REGRESSION = Job((7, 50, 1), partial(noise, 7), 990, 45, 40, "mse", 0.01)
+def guards_row(name, ifs, inputs):
+    def data():
+        return ([*np.random.default_rng(3).standard_normal((inputs, ifs))],)
 
-ROWS = [
-    fit_row("wide.odd", _ODD),
-    fit_row("wide.regression", _REGRESSION),
-    fit_row("wide.tanh", MOONS._replace(activation="tanh", loss="mse")),
-    fit_row("wide.gelu", DIGITS._replace(activation="gelu")),
-    fit_row("wide.adam", DIGITS._replace(optimizer="Adam", lr=0.001)),
-    fit_row("wide.momentum", DIGITS._replace(optimizer="momentum", lr=0.01)),
-    fit_row("wide.shuffled", DIGITS._replace(shuffle=True)),
-    fit_row("wide.one-row", DIGITS._replace(batch=1, epochs=3, lr=0.01)),
-    fit_row(
-        "wide.module",
-        MOONS,
-        {OURS: partial(own_module, ag.dot)},
-        what="a step of moons, as a user's `Module` with `compile=True`",
-    ),
-    fit_row(
-        "wide.sum",
-        MOONS,
-        {OURS: partial(own_module, spelt_out_dot)},
-        what="the same, with `sum(w * x for ...)` for `dot`",
-    ),
-    fit_row("wide.short-fit", MOONS._replace(epochs=1), what="a `fit` call of one step of moons"),
-    loop_row("wide.loop", "a loop with `optimizer.step()`", None),
-    loop_row("wide.loop-sum", "the same, with `sum(w * x for ...)`", spelt_out_dot),
-    predict_row("wide.predict-one", 1),
-    predict_row("wide.predict-million", 1_000_000),
-    derivative_row("wide.hessian", "hessian", 30, np.array),
-    derivative_row(
-        "wide.hessian-eager",
-        "hessian",
-        30,
-        np.array,
-        {OURS: partial(our_derivative, compile=False), "PyTorch": pytorch_hessian},
-    ),
-    derivative_row("wide.list", "grad", 100, list),
-    derivative_row("wide.array", "grad", 100, np.array),
-    Row(
-        "wide.guards",
-        "`jit(grad(f))` with 8 `if`s, on inputs that take four ways in turn",
-        {OURS: our_guards, "JAX": jax_guards},
-        lambda: ([*np.random.default_rng(3).standard_normal((4, 8))],),
-        per=4,
-        first=True,
-    ),
-]
+    what = f"`jit(grad(f))` with {ifs} `if`s, on {inputs} random inputs in turn"
+    return Row(name, what, {OURS: our_guards, "JAX": jax_guards}, data, per=inputs)
+
+
+_JOBS = {
+    "odd": Job((13, 37, 19, 3), partial(noise, 13, 3), 994, 7, 10, "cross_entropy", 0.01),
+    "regression": Job((7, 50, 1), partial(noise, 7), 990, 45, 40, "mse", 0.01),
+    "tanh": MOONS._replace(activation="tanh", loss="mse"),
+    "gelu": DIGITS._replace(activation="gelu"),
+    "adam": DIGITS._replace(optimizer="Adam", lr=0.001),
+    "momentum": DIGITS._replace(optimizer="momentum", lr=0.01),
+    "shuffled": DIGITS._replace(shuffle=True),
+    "one-row": DIGITS._replace(batch=1, epochs=3, lr=0.01),
+}
+
+
+def _rows(scale):
+    """Every row, with `scale` times the parameters, rows, entries or branches."""
+    moons, side = MOONS.enlarged(scale), round(30 * math.sqrt(scale))
+    by_row = moons._replace(rows=100 // scale, batch=1, epochs=1, lr=0.01)
+    module = f"a step of a user's {moons.shape} `Module`, with `compile=True` and "
+    eager = {OURS: partial(our_derivative, compile=False), "PyTorch": pytorch_hessian}
+    return [
+        *[fit_row(name, job.enlarged(scale)) for name, job in _JOBS.items()],
+        fit_row("module", moons, {OURS: partial(own_module, ag.dot)}, what=module + "`ag.dot`"),
+        fit_row("sum", moons, {OURS: partial(own_module, spelt_out_dot)}, what=module + "`sum`"),
+        fit_row("short-fit", moons._replace(epochs=1), what=f"a `fit` of one step, {moons.shape}"),
+        loop_row("loop", "a loop with `optimizer.step()`", by_row, None),
+        loop_row("loop-sum", "the same, with `sum(w * x for ...)`", by_row, spelt_out_dot),
+        predict_row("predict-few", scale),
+        predict_row("predict-many", 100_000 * scale),
+        derivative_row("hessian", "hessian", side, np.array),
+        derivative_row("hessian-eager", "hessian", side, np.array, eager),
+        derivative_row("list", "grad", 100 * scale, list),
+        derivative_row("array", "grad", 100 * scale, np.array),
+        guards_row("guards", 8 * scale, 4),
+        guards_row("guards-many", 8 * scale, 100),
+    ]
+
+
+# A first result takes a fresh process a side, so only the rows that compile in a new way have one.
+_FIRST = "odd", "gelu", "module", "sum", "hessian", "guards"
+
+ROWS = [replace(row, name=f"wide.{row.name}", first=row.name in _FIRST) for row in _rows(1)]
+LARGE_ROWS = [replace(row, name=f"large.{row.name}", first=False) for row in _rows(10)]

@@ -10,6 +10,7 @@ import autograd as ag
 POINT = [1.5, -0.7]
 RATES = [1.1, 0.4, 0.1, 0.4]
 START, STEP = (10.0, 5.0), 0.01
+OPERATIONS_A_STEP = 58
 MARKET = [100.0, 0.03, 0.2]  # spot, rate and volatility
 STRIKE, PATHS, DATES = 100.0, 100_000, 32
 
