@@ -113,6 +113,10 @@ def _sqrt_slope(root: Scalar, x: Scalar) -> Scalar:
     return 0.5 / root
 
 
+def _hypot(a: float, b: float) -> float:
+    return math.hypot(a, b)  # which by itself would take any number of operands
+
+
 def _hypot_slopes(length: Scalar, a: Scalar, b: Scalar) -> Pair:
     return a / length, b / length
 
@@ -122,7 +126,7 @@ expm1 = Op("expm1", math.expm1, _expm1_slope)
 log = Op("log", math.log, _log_slope, needs="a positive number")
 log1p = Op("log1p", math.log1p, _log1p_slope, needs="a number above -1")
 sqrt = Op("sqrt", math.sqrt, _sqrt_slope, Notation("√({0})", r"\sqrt{{{0}}}"), "0 or more")
-hypot = Op("hypot", math.hypot, _hypot_slopes)
+hypot = Op("hypot", _hypot, _hypot_slopes)
 
 
 # Trigonometry

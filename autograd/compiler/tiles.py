@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ def product_step(
     c: Sequence[int], a: Matrix, b: Sequence[int], vectors: int, *, over_batch: bool
 ) -> Step:
     """C = A·B, given places. The rows of B and C are `vectors` long."""
-    width, (height, span) = host().width, _tile_for(len(c), vectors)
+    width, (height, span) = host().width, _tile_for(len(c), vectors, host().registers)
     table = [0, len(b), EACH_ROW if over_batch else len(b), vectors * width]
     table += chain.from_iterable(zip(b, a.columns, strict=True))
     for i in range(len(c) + -len(c) % height):
@@ -47,17 +48,19 @@ def lanes_for(batch: int, weights: int) -> int:
 
 def padded_vectors(rows: int, count: int) -> int:
     """How many vectors to spend on `count` numbers: a few spare ones may suit a better tile."""
-    least = -(-count // host().width)
-    return min(range(least, least + 4), key=lambda n: _cycles(_tile_for(rows, n), rows, n))
+    _, _, width, registers = host()
+    options = range(least := -(-count // width), least + 4)
+    return min(options, key=lambda n: _cycles(_tile_for(rows, n, registers), rows, n))
 
 
-def _tile_for(rows: int, vectors: int) -> tuple[int, int]:
+@cache
+def _tile_for(rows: int, vectors: int, registers: int) -> tuple[int, int]:
     """The quickest tile that fits in the registers, with a span that divides `vectors`."""
     tiles = [
         (height, span)
         for height in (4, 5, 6, 8, 3, 2, 1)
         for span in (4, 3, 2, 1)
-        if vectors % span == 0 and (height + 1) * span < host().registers
+        if vectors % span == 0 and (height + 1) * span < registers
     ]
     return min(tiles, key=lambda tile: _cycles(tile, rows, vectors))
 

@@ -13,8 +13,8 @@ def layers_of(model: Module) -> list[list[Neuron]]:
     if type(model).__call__ is Neuron.__call__ and isinstance(model, Neuron):
         return [[model]]
     if type(model).__call__ is Layer.__call__ and isinstance(model, Layer):
-        parts: list[Module] = list(model.neurons)
-        return [model.neurons] if all(map(layers_of, parts)) else []
+        plain = all(kind.__call__ is Neuron.__call__ for kind in set(map(type, model.neurons)))
+        return [model.neurons] if plain else []
     if type(model).__call__ is MLP.__call__ and isinstance(model, MLP):
         found = [layers_of(layer) for layer in model.layers]
         return [layer for layers in found for layer in layers] if all(found) else []
@@ -45,9 +45,10 @@ def blueprint(model: Module) -> Hashable | None:
 
 
 def own_parameters(model: Module) -> list[Value] | None:
-    """A model's parameters, if they and its blueprint say all there is to say about it."""
-    if blueprint(model) is None:
-        return None
-    parameters = [p for layer in layers_of(model) for n in layer for p in (*n.w, n.b)]
+    """A library model's parameters, unless one is shared or computed, which no blueprint shows."""
+    parameters: list[Value] = []
+    for layer in layers_of(model):
+        for neuron in layer:
+            parameters += *neuron.w, neuron.b
     distinct_leaves = {parameter for parameter in parameters if parameter._op is None}
     return parameters if len(distinct_leaves) == len(parameters) else None

@@ -11,9 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from autograd import functions, ops
-from autograd.arithmetic import Arithmetic
-from autograd.nn.modules import subscript
-from autograd.op import POWER, PRODUCT, Notation, Op, Scalar, is_real
+from autograd.nn.modules import as_row, subscript
+from autograd.op import POWER, PRODUCT, Notation, Op, Scalar
 from autograd.ops import Pair, log, log1p, pick, relu, sigmoid, softplus
 from autograd.value import Value, as_number, make_node, split
 
@@ -108,9 +107,7 @@ def check_widths(loss: Loss, outputs: int, targets: int) -> None:
 def _listed(numbers: Any) -> list[Any]:
     if isinstance(numbers, Value):
         return [numbers]
-    if isinstance(numbers, (float, int, Arithmetic, str)) or is_real(numbers) or numbers is None:
-        numbers = [numbers]
-    return [each if isinstance(each, Value) else as_number(each) for each in numbers]
+    return [each if isinstance(each, Value) else as_number(each) for each in as_row(numbers)]
 
 
 def _pairs(prediction: Any, target: Any, loss: Loss = mse) -> list[tuple[Any, Any]]:

@@ -48,17 +48,18 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """Each leaf among the attributes, also within modules, lists, tuples, dicts and arrays."""
-        found: dict[Value, None] = {}
-        seen, pending = set(), list(vars(self).values())[::-1]
+        found: list[Value] = []
+        seen, pending = {id(self)}, list(vars(self).values())[::-1]
         while pending:
             item = pending.pop()
             if isinstance(item, Value):
-                if item.op is None:
-                    found[item] = None
-            elif item is not self and id(item) not in seen:
+                found.append(item)
+            elif type(item) is Neuron:  # nearly all of any network, so worth a short cut
+                found += *item.w, item.b
+            elif id(item) not in seen:
                 seen.add(id(item))
                 pending += _parts(item)[::-1]
-        return list(found)
+        return [value for value in dict.fromkeys(found) if value._op is None]
 
     def zero_grad(self) -> None:
         for parameter in self.parameters():
@@ -73,7 +74,8 @@ class Module:
 
 def _parts(item: Any) -> list[Any]:
     if isinstance(item, Module):
-        return item.parameters()
+        inherited = type(item).parameters is Module.parameters
+        return list(vars(item).values()) if inherited else item.parameters()
     if isinstance(item, dict):
         return list(item.values())
     if getattr(item, "dtype", None) == "O" and hasattr(item, "flat"):
@@ -124,12 +126,12 @@ class Neuron(Module):
             raise ValueError(f"expected {len(w)} input(s), but got {len(inputs)}")
         given = (*[weight._data for weight in w], *numbers, b._data)
         z = make_node(ops.dot, (*w, *inputs, b), given, self._sum_name)
-        result = ACTIVATIONS[activation](z) if isinstance(activation, str) else activation(z)
+        if isinstance(activation, str):
+            result = ACTIVATIONS[activation](z)
+        elif not isinstance(result := activation(z), Value):
+            result = Value(result)  # as max(z, 0) gives
         result.label = self._output_name
         return result
-
-    def parameters(self) -> list[Value]:
-        return [*self.w, self.b] if type(self) is Neuron else super().parameters()
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.w)}, activation={self.activation!r})"
@@ -252,12 +254,24 @@ def subscript(number: int) -> str:
     return str(number).translate(_SUBSCRIPTS)
 
 
+def as_row(x: Any) -> list[Any]:
+    """One number, or a flat sequence of them, as a list."""
+    if isinstance(x, (float, int, Arithmetic)) or is_real(x):
+        return [x]
+    if getattr(x, "ndim", 1) > 1:  # a data frame would give its headings
+        raise TypeError(
+            f"expected a row of numbers, but got a table of shape {tuple(x.shape)}. "
+            "For several rows, use model.predict or nn.fit."
+        )
+    if isinstance(x, (str, bytes, dict, set)) or not isinstance(x, Iterable):
+        raise TypeError(f"expected a row of numbers, but got {type(x).__name__} {x!r:.60}")
+    return list(x)
+
+
 def _inputs(x: Any) -> list[Value]:
     """One row, with each plain number wrapped as a named leaf so that diagrams can show it."""
     if type(x) is not list:
-        if isinstance(x, (str, bytes, dict, set)):
-            raise TypeError(f"expected a row of numbers, but got {type(x).__name__} {x!r:.60}")
-        x = [x] if isinstance(x, Arithmetic) or is_real(x) else list(x)
+        x = as_row(x)
     return [
         each if isinstance(each, Value) else leaf(each, "x" + subscript(i), _INPUT)
         for i, each in enumerate(x, 1)

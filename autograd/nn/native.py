@@ -18,7 +18,7 @@ from autograd.compiler.runtime import Rows, Table
 from autograd.compiler.tiles import lanes_for
 from autograd.compiler.trace import Trace
 from autograd.compiler.training import Example, Trainer, Untraceable
-from autograd.nn.blueprint import blueprint, own_parameters
+from autograd.nn.blueprint import own_parameters
 from autograd.nn.modules import Module
 from autograd.nn.optim import Optimizer
 from autograd.nn.stepping import Lesson
@@ -42,7 +42,7 @@ def _remembered(key: Hashable, make: Callable[[], T]) -> T:
     return program
 
 
-def predict_rows(model: Module, parameters: list[Value], inputs: Table) -> tuple[Table, Any]:
+def predict_rows(model: Module, shape: Hashable, parameters: list[Value], inputs: Table) -> tuple[Table, Any]:
     """The outputs of one of the library's own models, and the rows that failed."""
 
     def compile_model() -> Rows:
@@ -55,7 +55,7 @@ def predict_rows(model: Module, parameters: list[Value], inputs: Table) -> tuple
             outputs = [each.data for each in (result if isinstance(result, list) else [result])]
         return Rows(finish(trace, outputs, clean_inputs=True), [[each.index for each in x]])
 
-    rows = _remembered(blueprint(model), compile_model)
+    rows = _remembered(shape, compile_model)
     return rows([parameter._data for parameter in parameters], [inputs])
 
 
@@ -83,8 +83,8 @@ class NativeRun:
             self.holding = False
 
 
-def start_run(lesson: Lesson, ours: bool) -> NativeRun | None:
-    """None if the loop cannot be native, and Python must take every step."""
+def start_run(lesson: Lesson, ours: Hashable | None) -> NativeRun | None:
+    """None if Python must take every step. `ours` is the lesson's blueprint, if it has one."""
     optimizer, weights = lesson.optimizer, lesson.optimizer.parameters
     if type(optimizer).step is not Optimizer.step or "step" in vars(optimizer):
         return None
@@ -106,8 +106,7 @@ def start_run(lesson: Lesson, ours: bool) -> NativeRun | None:
         if not parameters:
             trainer = compile_lesson()
             return NativeRun(lesson, trainer, trainer.captured)
-        settings = repr(optimizer.settings() | {"lr": None})
-        key = blueprint(lesson.model), which, lesson.loss, type(optimizer), settings, lanes
-        return NativeRun(lesson, _remembered(key, compile_lesson), [(p, "_data") for p in frozen])
+        trainer = _remembered((ours, which, lanes), compile_lesson)
+        return NativeRun(lesson, trainer, [(parameter, "_data") for parameter in frozen])
     except (Untraceable, ArithmeticError, ValueError):
         return None  # Python's first step will raise it, if it is real

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd.mapping import Mapped, vmap
-from autograd.nn.blueprint import input_width, own_parameters
+from autograd.nn.blueprint import blueprint, input_width, own_parameters
 from autograd.nn.data import Table, as_table
 from autograd.nn.modules import Module
 from autograd.trees import flatten
@@ -22,10 +22,11 @@ def predict(model: Module, X: Any, compile: bool | None) -> Table:
         return np.array([each.data if isinstance(each, Value) else each for each in numbers])
 
     mapped: Mapped = vmap(outputs)
-    if compile is not False and (parameters := own_parameters(model)):
+    shape = None if compile is False else blueprint(model)
+    if shape and (parameters := own_parameters(model)):
         from autograd.nn.native import predict_rows
 
-        table, failed = predict_rows(model, parameters, inputs)
+        table, failed = predict_rows(model, shape, parameters, inputs)
         for row in failed:
             table[row] = mapped.call_row([inputs], [True], row, {})[0]
     elif compile:

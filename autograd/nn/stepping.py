@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -60,13 +60,13 @@ class Lesson(NamedTuple):
         optimizer.lr = rate
         return optimizer.update(*arguments)
 
-    def is_all_ours(self) -> bool:
-        return (
-            self.loss in LOSSES.values()
-            and type(self.optimizer) in (SGD, Adam)
-            and not any(map(callable, self.optimizer.settings().values()))
-            and blueprint(self.model) is not None
-        )
+    def blueprint(self) -> Hashable | None:
+        """Equal for lessons that can share their code. None if any part is a user's."""
+        kind, settings = type(self.optimizer), self.optimizer.settings() | {"lr": None}
+        ours = self.loss in LOSSES.values() and kind in (SGD, Adam)
+        if ours and not any(map(callable, settings.values())) and (model := blueprint(self.model)):
+            return model, self.loss, kind, repr(settings)
+        return None
 
 
 class Stepper:
@@ -76,7 +76,7 @@ class Stepper:
         self.lesson = lesson
         self.native: NativeRun | None = None
         self._row_gradients: Any = None
-        ours = lesson.is_all_ours()
+        ours = lesson.blueprint()
         if compile or (compile is None and ours):
             from autograd.compiler.jit import jit
             from autograd.nn.native import start_run
