@@ -113,6 +113,10 @@ def _sqrt_slope(root: Scalar, x: Scalar) -> Scalar:
     return 0.5 / root
 
 
+def _sqrt_textbook(root: Scalar, x: Scalar) -> Scalar:
+    return 1 / (2 * sqrt(x))
+
+
 def _hypot(a: float, b: float) -> float:
     return math.hypot(a, b)  # which by itself would take any number of operands
 
@@ -125,7 +129,9 @@ exp = Op("exp", math.exp, _exp_slope)
 expm1 = Op("expm1", math.expm1, _expm1_slope)
 log = Op("log", math.log, _log_slope, needs="a positive number")
 log1p = Op("log1p", math.log1p, _log1p_slope, needs="a number above -1")
-sqrt = Op("sqrt", math.sqrt, _sqrt_slope, Notation("√({0})", r"\sqrt{{{0}}}"), "0 or more")
+sqrt = Op(
+    "sqrt", math.sqrt, _sqrt_slope, Notation("√({0})", r"\sqrt{{{0}}}"), "0 or more", _sqrt_textbook
+)
 hypot = Op("hypot", _hypot, _hypot_slopes)
 
 
