@@ -1,6 +1,6 @@
 """Scalar reverse-mode automatic differentiation that shows its working."""
 
-from importlib import import_module
+from importlib import import_module  # noqa: I001
 from typing import TYPE_CHECKING
 
 from autograd.functions import dot, leaky_relu, logsumexp, mean, primitive, softmax, sum
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from autograd.derivatives import grad, gradients, hessian, jacobian, value_and_grad
     from autograd.mapping import vmap
     from autograd.numerical import gradcheck
-    from autograd.tutor import check, explain, worksheet
-    from autograd.viz import draw, plots, walkthrough
+    from autograd.tutor import check, explain
+    from autograd.viz import draw, plots, walkthrough, worksheet
     from autograd.viz.playground import playground
 
 __version__ = "0.1.0"
@@ -28,8 +28,8 @@ _LAZY = {
     "autograd.numerical": ["gradcheck"],
     "autograd.mapping": ["vmap"],
     "autograd.compiler.jit": ["jit"],
-    "autograd.tutor": ["check", "explain", "worksheet"],
-    "autograd.viz": ["draw", "walkthrough"],
+    "autograd.tutor": ["check", "explain"],
+    "autograd.viz": ["draw", "walkthrough", "worksheet"],
     "autograd.viz.playground": ["playground"],
 }
 _MODULES = {"nn": "autograd.nn", "plots": "autograd.viz.plots"}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd.arithmetic import Arithmetic
-from autograd.trees import Array, Branch, Structure, as_array, assemble, flatten
+from autograd.trees import Structure, as_array, carve, flatten
 
 Axes = int | None | Sequence[int | None]
 
@@ -40,7 +39,7 @@ class Mapped:
             if table.dtype != object and any(isinstance(n, Arithmetic) for n in numbers):
                 table = table.astype(object)
             table[row] = numbers
-        return columns(structure, table)
+        return carve(structure, table)
 
     def call_row(
         self, args: Sequence[Any], mapped: list[bool], row: int, kwargs: dict[str, Any]
@@ -116,23 +115,6 @@ def row_of(arg: Any, row: int) -> Any:
 def require_same_result(first: Structure, other: Structure, row: int) -> None:
     if first != other:
         raise ValueError(f"vmap needs results of one shape, but row {row}'s differs from row 0's")
-
-
-def columns(structure: Structure, table: Any) -> Any:
-    """One row's structure, with an array that has an entry a row wherever that had a number."""
-    used = 0
-
-    def build(part: Structure) -> Any:
-        nonlocal used
-        if isinstance(part, Branch):
-            return assemble(part, [build(child) for child in part.children])
-        if part is not None and not isinstance(part, Array):
-            return part.thing
-        shape = () if part is None else part.shape
-        start, used = used, used + math.prod(shape)
-        return table[:, start:used].reshape(len(table), *shape)
-
-    return build(structure)
 
 
 @contextmanager

@@ -374,7 +374,8 @@ def _dot_slopes(result: Scalar, *operands: Scalar) -> Sequence[Scalar]:
 
 def _dot_spelled(*operands: Scalar) -> Scalar:
     n = len(operands) // 2
-    return total(*map(operator.mul, operands[:n], operands[n:]), *operands[2 * n :])
+    products: list[Scalar] = [*map(operator.mul, operands[:n], operands[n:])]
+    return total(*products, *operands[2 * n :])
 
 
 def shifted(logits: Sequence[Scalar]) -> tuple[Scalar, list[Scalar], Scalar]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import countOf
 from typing import Any, NamedTuple
 
 from autograd.arithmetic import Arithmetic
@@ -30,26 +31,26 @@ class Fixed(NamedTuple):
 Structure = Array | Branch | Fixed | None  # None is one number
 
 
-def flatten(tree: Any) -> tuple[list[Any], Structure]:
+def flatten(tree: Any, *, keep_float_arrays: bool = False) -> tuple[list[Any], Structure]:
     numbers: list[Any] = []
-    return numbers, _take_apart(tree, numbers)
+    return numbers, _take_apart(tree, numbers, keep_float_arrays)
 
 
-def _take_apart(tree: Any, numbers: list[Any]) -> Structure:
-    if isinstance(tree, (float, int, Arithmetic)):
-        numbers.append(tree)
-        return None
+def _take_apart(tree: Any, numbers: list[Any], keep: bool) -> Structure:
     if isinstance(tree, (list, tuple)):
-        return Branch(type(tree), tuple([_take_apart(child, numbers) for child in tree]))
+        if countOf(map(type, tree), float) == len(tree):
+            numbers += tree
+            return Branch(type(tree), (None,) * len(tree))
+        return Branch(type(tree), tuple([_take_apart(child, numbers, keep) for child in tree]))
     if isinstance(tree, dict):
-        children = tuple([_take_apart(child, numbers) for child in tree.values()])
+        children = tuple([_take_apart(child, numbers, keep) for child in tree.values()])
         return Branch(dict, children, tuple(tree))
-    if is_real(tree):
+    if isinstance(tree, (float, int, Arithmetic)) or is_real(tree):
         numbers.append(tree)
         return None
     if hasattr(tree, "__array__"):
         array = as_array(tree)
-        numbers += array.ravel().tolist()
+        numbers += [array] if keep and array.dtype.kind == "f" else array.ravel().tolist()
         return Array(array.shape)
     return Fixed(tree)
 
@@ -70,7 +71,7 @@ def _put_together(structure: Structure, numbers: Iterator[Any]) -> Any:
     if structure is None:
         return next(numbers)
     if isinstance(structure, Branch):
-        return assemble(structure, [_put_together(child, numbers) for child in structure.children])
+        return _assemble(structure, [_put_together(child, numbers) for child in structure.children])
     if isinstance(structure, Array):
         import numpy as np
 
@@ -78,7 +79,31 @@ def _put_together(structure: Structure, numbers: Iterator[Any]) -> Any:
     return structure.thing
 
 
-def assemble(branch: Branch, children: list[Any]) -> Any:
+def carve(structure: Structure, numbers: Any) -> Any:
+    """Like `unflatten`, from an array. From a table, each number becomes a column of it."""
+    return _carve(structure, numbers, 0)[0]
+
+
+def _carve(structure: Structure, numbers: Any, start: int) -> tuple[Any, int]:
+    rows = numbers.shape[:-1]
+    if structure is None:
+        return numbers[:, start] if rows else numbers.item(start), start + 1
+    if isinstance(structure, Array):
+        stop = start + math.prod(structure.shape)
+        return numbers[..., start:stop].reshape(rows + structure.shape), stop
+    if isinstance(structure, Fixed):
+        return structure.thing, start
+    if not rows and not any(structure.children):  # all single numbers
+        stop = start + len(structure.children)
+        return _assemble(structure, numbers[start:stop].tolist()), stop
+    children = []
+    for child in structure.children:
+        part, start = _carve(child, numbers, start)
+        children.append(part)
+    return _assemble(structure, children), start
+
+
+def _assemble(branch: Branch, children: list[Any]) -> Any:
     if branch.kind is dict:
         return dict(zip(branch.keys, children, strict=True))
     if hasattr(branch.kind, "_fields"):  # a named tuple

@@ -42,7 +42,7 @@ _new_builtin = ctypes.PYFUNCTYPE(
 def shortcut(once: Once, arguments: Structure, result: Structure) -> Callable[[Any], Any] | None:
     """A function of the tuple of arguments, if all is floats in lists and tuples, and small."""
     small = once.input_count + once.output_count <= _NUMBERS and once.layout.size <= _STACK
-    if not (small and _is_plain(arguments) and _is_plain(result)):
+    if once.linked.calls_python or not (small and _is_plain(arguments) and _is_plain(result)):
         return None
     kernel = (_entry, arguments, result)
     code, memory = compile_kernels([kernel])[kernel], once.layout.allocate()

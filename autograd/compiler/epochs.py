@@ -80,7 +80,7 @@ class Run:
     def seek(self, done: int) -> None:
         """Go on from the batch that starts `done` rows into these epochs."""
         epoch, row = divmod(done, self._rows)
-        self._job[:3] = epoch, row, row
+        self._job[:3] = [epoch, row, row]
 
     def advance(self) -> tuple[int, bool]:
         """Train for a moment. Returns the rows done in whole steps, and whether the next fails."""

@@ -91,14 +91,14 @@ class Register:
 
     def select(self, a: Any, b: Any) -> Register:
         """a where this mask is true, else b. One of the two is a register."""
-        known = a if isinstance(a, Register) else b
-        return known.emit(f"select {self}, {known.like(a)}, {known.like(b)}")  # type: ignore[no-any-return]
+        known: Register = a if isinstance(a, Register) else b
+        return known.emit(f"select {self}, {known.like(a)}, {known.like(b)}")
 
     def at_most(self, limit: Any) -> Register:  # NaN stays NaN
-        return (self > limit).select(limit, self)
+        return (self > self.like(limit)).select(limit, self)
 
     def at_least(self, limit: Any) -> Register:
-        return (self < limit).select(limit, self)
+        return (self < self.like(limit)).select(limit, self)
 
     def cast(self, how: str, element: str) -> Register:
         return self.emit(f"{how} {self} to {vector(element, self.width)}", element)

@@ -128,16 +128,18 @@ class Once:
         self._run = self.linked.function((run_once,), 2)
         self._idle: list[tuple[Table, int]] = []  # a memory for each call in progress
 
-    def __call__(self, inputs: Sequence[Any]) -> list[float]:
+    def __call__(self, arguments: Sequence[Any], captured: list[float]) -> Table:
         try:
             memory, start = self._idle.pop()
         except IndexError:
             memory = self.layout.allocate()
             start = memory.ctypes.data
-        memory[: self.input_count] = inputs
+        memory[: self.input_count - len(captured)] = arguments
+        if captured:
+            memory[len(arguments) : self.input_count] = captured
         with self.linked.shield():
             self._run(start, self.linked.addresses[0])
-        outputs: list[float] = memory[self.input_count :][: self.output_count].tolist()
+        outputs = memory[self.input_count : self.input_count + self.output_count].copy()
         self._idle.append((memory, start))
         return outputs
 

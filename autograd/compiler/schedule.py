@@ -135,7 +135,7 @@ class Scheduler:
         return trees.values()
 
     def _cut(self, order: list[int]) -> Iterable[list[int]]:
-        """Cut after the rarest run of operations in reach: in a loop, one that comes once a turn."""
+        """Cut after the rarest run of operations in reach: in a loop, that comes once a turn."""
         start = 0
         if len(order) > _LONGEST:
             numbering: dict[object, int] = {}
@@ -226,9 +226,9 @@ class Scheduler:
         """Reusing lanes keeps a block of rows within the processor's nearest cache."""
         for index, count in Counter(reads).items():
             self.unread[index] -= count
-            if not self.unread[index] and index in self.varying and index not in self.fixed:
-                if index in self.places:
-                    self.spare.append(self.places[index])
+            finished = not self.unread[index] and index in self.varying
+            if finished and index in self.places and index not in self.fixed:
+                self.spare.append(self.places[index])
 
 
 class _Piece(NamedTuple):

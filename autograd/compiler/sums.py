@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from autograd import ops
 from autograd.compiler.engine import host
-from autograd.compiler.kernels import sum_products, to_rows
+from autograd.compiler.kernels import Step, sum_products, to_rows
 from autograd.compiler.program import Program
-from autograd.compiler.schedule import Layout, Scheduler, Step
+from autograd.compiler.schedule import Layout, Scheduler
 from autograd.compiler.tiles import Matrix, padded_vectors, product_step
 
 

@@ -145,11 +145,13 @@ class Trace:
 
 
 def _shortcut(op: Op, general: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """An operator that is quick between two computed floats, which is most of any trace."""
+    """An operator that is quick between two floats, which is most of any trace."""
     compute = op.value
 
     def method(self: Symbol, other: Any) -> Any:
         trace = self.trace
+        if type(other) is float and other != 1 and other == other and trace.open:
+            other = trace.symbol(other)
         if type(other) is Symbol and other.trace is trace and trace.open:
             number = compute(self.number, other.number)
             if type(number) is float:
@@ -172,7 +174,7 @@ class Symbol(Arithmetic):
 
     __add__ = _shortcut(ops.add, Arithmetic.__add__)
     __sub__ = _shortcut(ops.subtract, Arithmetic.__sub__)
-    __mul__ = _shortcut(ops.multiply, Arithmetic.__mul__)
+    __mul__ = __rmul__ = _shortcut(ops.multiply, Arithmetic.__mul__)
 
     def is_finite(self) -> bool:
         self.trace.finite.add(self.index)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from autograd.nn.modules import MLP, Layer, Module, Neuron
 from autograd.value import Value
+
+Blueprint = tuple[object, ...]
 
 
 def layers_of(model: Module) -> list[list[Neuron]]:
@@ -31,7 +31,7 @@ def end_neurons(model: Module) -> list[Neuron]:
     return layers[-1] if layers else []
 
 
-def blueprint(model: Module) -> Hashable | None:
+def blueprint(model: Module) -> Blueprint | None:
     """Equal for models that do the same with their parameters. None if any part is a user's."""
     if type(model) is Neuron:
         return (len(model.w), model.activation) if isinstance(model.activation, str) else None

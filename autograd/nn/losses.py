@@ -166,9 +166,8 @@ def _bce_term(y: Any, t: Any) -> Any:
 
 
 def _bce_value(y: Scalar, t: Scalar) -> Scalar:
-    if y == 0 or y == 1:  # 0·log 0 is 0
-        if y == t:
-            return 0.0
+    if (y == 0 or y == 1) and y == t:  # 0·log 0 is 0
+        return 0.0
     return -(t * log(y) + (1 - t) * log1p(-y))
 
 

@@ -1,7 +1,7 @@
 """Neurons, layers and multilayer perceptrons.
 
 A network names its own nodes. Neurons are numbered straight through the layers, so every name is
-unique: neuron 3 has weights w₃₁, w₃₂ …, bias b₃, weighted sum z₃ and activation h₃, or y at the end.
+unique: neuron 3 has weights w₃₁, w₃₂ …, bias b₃, weighted sum z₃ and activation h₃ (y if last).
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import os
 import random
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from autograd import ops
@@ -187,7 +188,7 @@ class MLP(Module):
         if not isinstance(nouts, Iterable) or not (nouts := list(nouts)):
             raise ValueError(f"nouts must list the layers' widths, as in [4, 1], but got {nouts!r}")
         widths = [count(nin, "the number of inputs"), *[count(n, "a layer's width") for n in nouts]]
-        _check_size(sum((a + 1) * b for a, b in zip(widths, widths[1:], strict=False)))
+        _check_size(sum((a + 1) * b for a, b in pairwise(widths)))
         activation, output = activation_named(activation), activation_named(output)
         init = init or default_init(activation)
         source = None if seed is None else generator(seed)

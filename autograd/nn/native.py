@@ -1,13 +1,13 @@
 """Models, losses and optimisers on the compiler.
 
 Code for the library's own parts is kept by blueprint, so that the next call, or the next model of
-that shape, starts at once. A user's code is traced afresh each call: its attributes may have changed.
+that shape, starts at once. A user's code is traced at each call, as its attributes may change.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ from autograd.compiler.runtime import Rows, Table
 from autograd.compiler.tiles import lanes_for
 from autograd.compiler.trace import Trace
 from autograd.compiler.training import Example, Trainer, Untraceable
-from autograd.nn.blueprint import own_parameters
+from autograd.nn.blueprint import Blueprint, own_parameters
 from autograd.nn.modules import Module
 from autograd.nn.optim import Optimizer
 from autograd.nn.stepping import Lesson
@@ -28,11 +28,11 @@ from autograd.value import Value
 T = TypeVar("T")
 
 _KEPT = 32
-_programs: dict[Hashable, Any] = {}
+_programs: dict[Blueprint, Any] = {}
 _lock = threading.Lock()
 
 
-def _remembered(key: Hashable, make: Callable[[], T]) -> T:
+def _remembered(key: Blueprint, make: Callable[[], T]) -> T:
     program: T = _programs.get(key) or make()
     with _lock:
         _programs.pop(key, None)
@@ -42,7 +42,9 @@ def _remembered(key: Hashable, make: Callable[[], T]) -> T:
     return program
 
 
-def predict_rows(model: Module, shape: Hashable, parameters: list[Value], inputs: Table) -> tuple[Table, Any]:
+def predict_rows(
+    model: Module, shape: Blueprint, parameters: list[Value], inputs: Table
+) -> tuple[Table, Any]:
     """The outputs of one of the library's own models, and the rows that failed."""
 
     def compile_model() -> Rows:
@@ -83,7 +85,7 @@ class NativeRun:
             self.holding = False
 
 
-def start_run(lesson: Lesson, ours: Hashable | None) -> NativeRun | None:
+def start_run(lesson: Lesson, ours: Blueprint | None) -> NativeRun | None:
     """None if Python must take every step. `ours` is the lesson's blueprint, if it has one."""
     optimizer, weights = lesson.optimizer, lesson.optimizer.parameters
     if type(optimizer).step is not Optimizer.step or "step" in vars(optimizer):

@@ -37,7 +37,7 @@ class Optimizer:
             i = next(i for i, row in enumerate(rows) if not all_finite(row))
             raise FloatingPointError(
                 f"this step would make {self.parameters[i].label or f'parameter {i}'} infinite or "
-                f"NaN: it is {weights[i]:.4g}, with a gradient of {grads[i]:.4g}. No weight changed."
+                f"NaN: it is {weights[i]:.4g}, and its gradient {grads[i]:.4g}. No weight changed."
             )
         new_weights, *state = map(list, zip(*rows, strict=True))
         self.commit(new_weights, state, self.steps + 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from autograd import functions
 from autograd.mapping import at_row, vmap
-from autograd.nn.blueprint import blueprint
+from autograd.nn.blueprint import Blueprint, blueprint
 from autograd.nn.data import Table
 from autograd.nn.losses import LOSSES, Loss
 from autograd.nn.modules import Module
@@ -60,7 +60,7 @@ class Lesson(NamedTuple):
         optimizer.lr = rate
         return optimizer.update(*arguments)
 
-    def blueprint(self) -> Hashable | None:
+    def blueprint(self) -> Blueprint | None:
         """Equal for lessons that can share their code. None if any part is a user's."""
         kind, settings = type(self.optimizer), self.optimizer.settings() | {"lr": None}
         ours = self.loss in LOSSES.values() and kind in (SGD, Adam)
@@ -139,7 +139,7 @@ class Stepper:
             part = batch[start : start + size]
             with np.errstate(all="ignore"):  # the step will refuse what is not finite
                 totals += self._compiled(part) if self._row_gradients else self._eager(part)
-        return totals.tolist()  # type: ignore[no-any-return]
+        return totals.tolist()
 
     def _compiled(self, rows: Any) -> Any:
         try:

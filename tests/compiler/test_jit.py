@@ -11,7 +11,7 @@ import pytest
 
 import autograd as ag
 from autograd import Value, nn
-from autograd.compiler import jit as jit_module
+from autograd.compiler.traces import MAX_TRACES
 
 Point = namedtuple("Point", "x y")
 
@@ -49,7 +49,7 @@ def test_past_the_limit_on_traces_it_runs_eagerly(counted):
         return x
 
     compiled = ag.jit(halvings)
-    points = [1.5 * 2.0**n for n in range(jit_module.MAX_TRACES + 5)]
+    points = [1.5 * 2.0**n for n in range(MAX_TRACES + 5)]
     assert [compiled(x) for x in points + points] == [0.75] * 2 * len(points)
     assert halvings.runs == len(points) + 5
 
@@ -166,7 +166,7 @@ def test_a_gradient_in_captured_weights():
 
 def test_changing_a_captured_value_is_refused():
     w = Value(3.0)
-    with pytest.raises(RuntimeError, match="ag.grad"):
+    with pytest.raises(RuntimeError, match=r"ag\.grad"):
         ag.jit(lambda x: (w * x).backward())(2.0)
     assert (w.data, w.grad) == (3, 0)
 

@@ -17,9 +17,8 @@ mp.dps = 60
 class Exact:
     """The library's functions, from their definitions."""
 
-    exp, log, sqrt, sin, cos, tanh, erf, atan = (
-        staticmethod(getattr(mp, name)) for name in "exp log sqrt sin cos tanh erf atan".split()
-    )
+    exp, log, sqrt, sin, cos = map(staticmethod, [mp.exp, mp.log, mp.sqrt, mp.sin, mp.cos])
+    tanh, erf, atan = map(staticmethod, [mp.tanh, mp.erf, mp.atan])
     hypot, maximum, minimum = staticmethod(mp.hypot), max, min
     sum, dot = staticmethod(mp.fsum), staticmethod(mp.fdot)
     sigmoid = staticmethod(lambda x: 1 / (1 + mp.exp(-x)))
@@ -63,7 +62,7 @@ BRANCHES = [
 
 
 def random_program(seed, steps=STEPS + BRANCHES):
-    """A function of four numbers. Some repeat a body in a loop, which the scheduler treats apart."""
+    """A function of four numbers. Some repeat their body, since the scheduler looks for loops."""
     generator = random.Random(seed)
     body = [
         (generator.choice(steps), generator.sample(range(-4, 0), 3))
@@ -130,10 +129,9 @@ def test_a_program_without_branches_is_traced_once_on_any_processor(seed, vector
 
 
 RISKY = [
-    *[getattr(ag, name) for name in "exp log log1p sqrt sin asin tan cosh tanh relu step".split()],
-    *[lambda x, n=n: x**n for n in (0, 2, 3, -1, 0.5, 1.5)],
-    abs,
-]
+    ag.exp, ag.log, ag.log1p, ag.sqrt, ag.sin, ag.asin, ag.tan, ag.cosh, ag.tanh, ag.relu, ag.step,
+    *[lambda x, n=n: x**n for n in (0, 2, 3, -1, 0.5, 1.5)], abs,
+]  # fmt: skip
 JOINS = [
     operator.add, operator.mul, operator.truediv, ag.maximum, ag.hypot, ag.atan2,
     lambda a, b: a, lambda a, b: 0 * a + b, lambda a, b: ag.where(a > 0, a, b),
@@ -181,12 +179,18 @@ def test_matrix_products_are_right_however_they_are_spelled(spelling, vector_wid
 
     @counted
     def layer(weights, x):
-        computed = [[-each if j % 3 else each for j, each in enumerate(w, i)] for i, w in enumerate(-weights)]
+        computed = [
+            [-each if j % 3 else each for j, each in enumerate(w, i)]
+            for i, w in enumerate(-weights)
+        ]
         return [ag.tanh(weighted(w, x) + 0.5 + w[0]) for w in computed]
 
     signed = weights * np.where(np.add.outer(range(7), range(9)) % 3, 1, -1)
     result = ag.jit(ag.vmap(layer, in_axes=(None, 0)))(weights, rows)
-    assert np.array(result).T == pytest.approx(np.tanh(rows @ signed.T + 0.5 + signed[:, 0]), abs=1e-14)
+    assert (
+        pytest.approx(np.tanh(rows @ signed.T + 0.5 + signed[:, 0]), abs=1e-14)
+        == np.array(result).T
+    )
     assert layer.runs == 1
 
 

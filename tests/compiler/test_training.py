@@ -91,7 +91,7 @@ Y = np.sin(X.sum(axis=1))
 
 
 class Residual(nn.Module):
-    """Shares a layer between two places, writes its own sums, and has a weight that it never uses."""
+    """Uses one layer twice, writes its own sums, and has a weight that it never uses."""
 
     def __init__(self):
         self.layer = nn.Layer(4, 4, activation="tanh", seed=0)

@@ -10,8 +10,8 @@ import pytest
 
 import autograd as ag
 from autograd import ops
-from autograd.compiler.runtime import Rows
 from autograd.compiler.passes import finish
+from autograd.compiler.runtime import Rows
 from autograd.compiler.trace import Trace
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data/op_reference.json").read_text("utf-8"))
@@ -42,7 +42,7 @@ def test_unary_values_and_slopes_match_the_reference(name, counted):
 @pytest.mark.parametrize("name", REFERENCE["binary"])
 @pytest.mark.parametrize("argnum", [0, 1])
 def test_binary_values_and_slopes_match_the_reference(name, argnum):
-    rows = [row[:3] + [row[3 + argnum]] for row in REFERENCE["binary"][name]]
+    rows = [[*row[:3], row[3 + argnum]] for row in REFERENCE["binary"][name]]
     a, b, value, slope = np.array([row for row in rows if None not in row]).T
     function = ag.value_and_grad(named(name), argnum)
     one_at_a_time = np.array([*map(ag.jit(function), a.tolist(), b.tolist())]).T
@@ -64,9 +64,10 @@ def samples():
     return np.concatenate([sizes, -sizes])
 
 
-POLYNOMIALS = (
-    "exp expm1 log log1p sin cos tanh erf sigmoid bell softplus normal_cdf sqrt relu".split()
-)
+POLYNOMIALS = [
+    "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "erf", "sigmoid", "bell", "softplus",
+    "normal_cdf", "sqrt", "relu",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("name", POLYNOMIALS)
