@@ -13,9 +13,9 @@ CLAIMS = {
         r"\['x', 'h', 'u', 'f'\]", "agree with 2 of 2", r"L = 0\.0026",
     ],
     "2-backpropagation-by-hand": [
-        r"loss = 0\.4789", "y − t", r"Right: ∂L/∂w₁₁", r"Wrong: ∂L/∂w₂₁", r"Right: ∂L/∂w₅",
-        r"followed only the path", r"(w[₁-₈] +(\S+) +\2\n){8}", r"w₁ +0\.000447584",
-        r"nudging: +0\.0004476\n.*old W₂: 0\.0004476\n.*new W₂: 0\.000374", r"0\.3037 → 0\.2859",
+        r"loss = 0\.4789", "y − t", r"Right: ∂L/∂w₁₁", r"Wrong: ∂L/∂w₂₁", r"Right: ∂L/∂w[5₅]",
+        r"followed only the path", r"(w[1-8] +(\S+) +\2\n){8}", r"w1 +0\.000447584",
+        r"nudging: +0\.0004476\s+.*old W₂: 0\.0004476\n.*new W₂: 0\.000374", r"0\.3037 → 0\.2859",
     ],
     "3-xor": [
         "AND: .* converged", "\nOR: .* converged", "XOR: .* did not converge",
@@ -29,6 +29,7 @@ CLAIMS = {
     ],
     "5-optimisers": [
         r"0\.01: loss 8\.07", r"0\.07: loss 1\.16", r"\[119, 147, 196,", r"batch of 1: loss 2\.",
+        r"26 in w and 2 in b, .* 0\.077",
         r"batch of 25: loss 2\.", r"momentum: loss 1\.17", r"\(-1\.0, -4\.0\) → \(-0\.6, -3\.6\)",
     ],
     "6-depth": [

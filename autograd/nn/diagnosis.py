@@ -19,6 +19,7 @@ from autograd.nn.data import Table, as_examples
 from autograd.nn.losses import Loss
 from autograd.nn.modules import MLP, Module, Neuron
 from autograd.nn.train import check_targets, choose_loss
+from autograd.op import NotANumber
 from autograd.twins import derivatives
 
 VANISHING, EXPLODING = 1e-3, 1e2  # a layer's δ, as a multiple of the output layer's
@@ -26,6 +27,7 @@ HUGE = 1e4  # a δ that explodes whatever the other layers have
 MOST_ROWS = 0.9  # a unit is saturated if it is flat on this share of the rows
 MANY_UNITS = 0.25  # a few idle units are normal; this share of a layer is a problem
 
+_OVERFLOWS = FloatingPointError, OverflowError, NotANumber
 _RANGES = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0)}
 _MARGIN = 0.01  # this close to an end of its range, a unit has under 4% of its steepest slope
 _SAMPLE = 256  # rows, for the gradient
@@ -119,12 +121,17 @@ def activation_name(neuron: Neuron) -> str:
 
 
 def layer_outputs(model: Module, inputs: Table) -> Iterator[Table]:
-    """Each layer's activations, as (rows, units). Stops after a layer that overflows."""
-    for layer in model.layers if isinstance(model, MLP) else [model]:
-        inputs = layer.predict(inputs).reshape(len(inputs), -1)
-        yield inputs
-        if not np.isfinite(inputs).all():
-            return
+    """Each layer's activations, as (rows, units). All NaN from the first layer that overflows."""
+    parts = model.layers if isinstance(model, MLP) else [model]
+    finite = True
+    for part, neurons in zip(parts, layers_of(model), strict=True):
+        try:
+            if finite:
+                inputs = part.predict(inputs).reshape(len(inputs), -1)
+                finite = bool(np.isfinite(inputs).all())
+        except _OVERFLOWS:
+            finite = False
+        yield inputs if finite else np.full((len(inputs), len(neurons)), np.nan)
 
 
 def _flat_shares(model: Module, inputs: Table) -> list[Table]:
@@ -133,7 +140,7 @@ def _flat_shares(model: Module, inputs: Table) -> list[Table]:
     counts = [np.zeros(len(layer)) for layer in layers]
     for start in range(0, len(inputs), _BLOCK):
         outputs = layer_outputs(model, inputs[start : start + _BLOCK])
-        for layer, count, h in zip(layers, counts, outputs, strict=False):
+        for layer, count, h in zip(layers, counts, outputs, strict=True):
             if ends := _RANGES.get(activation_name(layer[0])):
                 count += (np.minimum(h - ends[0], ends[1] - h) < _MARGIN * np.ptp(ends)).sum(axis=0)
             else:
@@ -146,12 +153,13 @@ def _gradient_sizes(model: Module, loss: Loss, inputs: Table, targets: Table) ->
     layers = layers_of(model)
     biases = [neuron.b for layer in layers for neuron in layer]
     deltas, overflow = [], [math.inf] * len(layers)
-    if not np.isfinite(model.predict(inputs)).all():
+    *_, outputs = layer_outputs(model, inputs)
+    if np.isnan(outputs).any():
         return overflow
     for x, target in zip(inputs.tolist(), targets.tolist(), strict=True):
         try:
             deltas += derivatives([loss(model(x), target if target[1:] else target[0])], biases)
-        except (FloatingPointError, OverflowError):
+        except _OVERFLOWS:
             return overflow
     by_layer = np.split(np.array(deltas), np.cumsum([len(layer) for layer in layers])[:-1], axis=1)
     return [math.hypot(*delta.flat) / math.sqrt(len(inputs)) for delta in by_layer]

@@ -10,7 +10,9 @@ from autograd.nn.data import Table
 # Okabe and Ito's colours, which stay distinct with any common kind of colour blindness. Dashes and
 # marker shapes repeat the distinction, for print.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#777777"]
-SHADING = LinearSegmentedColormap.from_list("autograd", ["#6fb1dc", "#f7f7f7", "#f2bd57"], 255)
+# As in a network's diagram, blue is high or positive. So class 0 is orange, and class 1 blue.
+CLASSES = [COLOURS[1], COLOURS[0], *COLOURS[2:]]
+SHADING = LinearSegmentedColormap.from_list("autograd", ["#f2bd57", "#f7f7f7", "#6fb1dc"], 255)
 
 
 def grid(points: Table, side: int) -> tuple[Table, Table, Table]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,7 +22,7 @@ from autograd import nn
 from autograd.nn.data import Table
 from autograd.nn.diagnosis import layer_outputs
 from autograd.nn.init import ACTIVATIONS, choose, count
-from autograd.op import is_real
+from autograd.op import NotANumber, is_real
 from autograd.viz import plane, plots
 from autograd.viz.display import png
 from autograd.viz.playground_data import SHAPES, own_data, sample
@@ -158,7 +159,7 @@ class Playground:
                 "choices": self._choices(),
                 "points": np.column_stack([places, self.y]).round(4).tolist(),
                 "classes": [f"{kind:g}" for kind in self.classes],
-                "colours": plane.COLOURS,
+                "colours": plane.CLASSES,
                 "ranges": f"x₁ {low[0]:.3g} to {high[0]:.3g}, x₂ {low[1]:.3g} to {high[1]:.3g}",
                 "unscaled": bool(np.abs(self.X).max() > 10),
             }
@@ -180,9 +181,7 @@ class Playground:
             }
 
     def _responses(self, points: Table) -> list[Table]:
-        found = [np.nan_to_num(each) for each in layer_outputs(self._model, points)]
-        overflowed = self._model.layers[len(found) :]
-        return found + [np.zeros((len(points), len(layer.neurons))) for layer in overflowed]
+        return [np.nan_to_num(each) for each in layer_outputs(self._model, points)]
 
     def _tile(self, response: Table) -> bytes:
         low, high = plane.shading_range(self.settings.activation, response)
@@ -202,7 +201,8 @@ class Playground:
             self._widget.refresh()
             figure = Figure((7.6, 3), layout="constrained")
             left, right = figure.subplots(1, 2)
-            plots.decision_boundary(self._model, self.X, self.y, left)
+            with suppress(NotANumber, OverflowError):  # a diverged model needs its Reset button
+                plots.decision_boundary(self._model, self.X, self.y, left)
             plots.loss_curve(self.history, right)
             figure.suptitle("A still of the playground. Run this cell for the live one.", size=10)
             data, metadata = self._widget._repr_mimebundle_(**options) or ({}, {})
@@ -289,7 +289,7 @@ def _winners(outputs: Table) -> Any:
 def _class_colours(outputs: Table) -> Any:
     if outputs.shape[1] == 1:
         return plane.SHADING(outputs[:, 0])
-    return 0.6 + 0.4 * to_rgba_array(plane.COLOURS)[_winners(outputs)]
+    return 0.6 + 0.4 * to_rgba_array(plane.CLASSES)[_winners(outputs)]
 
 
 def _pixels(colours: Any) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd.nn.data import Table, as_examples
-from autograd.viz.plane import COLOURS
+from autograd.viz.plane import CLASSES
 
 POINTS, MAX_POINTS = 200, 5000
 
@@ -59,6 +59,6 @@ def own_data(X: Any, y: Any) -> tuple[Table, Table]:
         )
     if len(inputs) > MAX_POINTS:
         raise ValueError(f"X has {len(inputs):,} rows; give a sample of at most {MAX_POINTS:,}")
-    if not 2 <= (kinds := len(np.unique(targets))) <= len(COLOURS):
-        raise ValueError(f"y must hold 2 to {len(COLOURS)} classes, but has {kinds}")
+    if not 2 <= (kinds := len(np.unique(targets))) <= len(CLASSES):
+        raise ValueError(f"y must hold 2 to {len(CLASSES)} classes, but has {kinds}")
     return inputs.copy(), targets[:, 0].copy()

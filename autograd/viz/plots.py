@@ -23,7 +23,7 @@ from autograd.nn.losses import Loss
 from autograd.nn.modules import MLP, Module
 from autograd.nn.train import History
 from autograd.value import Value
-from autograd.viz.plane import COLOURS, SHADING, grid, shading_range
+from autograd.viz.plane import CLASSES, COLOURS, SHADING, grid, shading_range
 
 __all__ = [
     "decision_boundary", "function", "gradient_sizes", "loss_curve", "neuron_responses",
@@ -105,7 +105,7 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
                 f"y must hold class indices from 0 to {kinds[-1]}, one for each output"
             )
         ax = _axes(ax)
-        colours = ListedColormap([COLOURS[k % len(COLOURS)] for k in range(len(kinds))])
+        colours = ListedColormap([CLASSES[k % len(CLASSES)] for k in range(len(kinds))])
         _shade(ax, xs, ys, outputs.argmax(axis=2), 0, kinds[-1], cmap=colours, alpha=0.3)
         margins = [
             outputs[:, :, k] - np.delete(outputs, k, axis=2).max(axis=2) for k in range(len(kinds))
@@ -115,7 +115,7 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
             ax.contour(xs, ys, margin, [0], colors="#333333", linewidths=1.2)
 
     size = 70 if len(inputs) <= 20 else 20
-    for kind, colour, marker in zip(kinds, cycle(COLOURS), cycle(_MARKERS)):
+    for kind, colour, marker in zip(kinds, cycle(CLASSES), cycle(_MARKERS)):
         _dots(ax, inputs[classes == kind], size, colour, marker=marker, label=f"{kind:g}")
     first, second = getattr(X, "columns", ["x₁", "x₂"])
     ax.set_xlabel(str(first), parse_math=False)

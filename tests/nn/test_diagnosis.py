@@ -80,9 +80,11 @@ def test_deep_sigmoids_vanish_and_large_weights_explode():
     assert 0 in kinds(nn.diagnose(scaled(nn.MLP(2, deep, seed=0), 4), X, Y))["exploding"]
 
 
+@pytest.mark.parametrize("activation", ["relu", "leaky_relu", "gelu", "linear"])
 @pytest.mark.parametrize("factor", [1e60, 1e200])
-def test_overflow_is_reported_and_not_raised(factor):
-    report = nn.diagnose(scaled(nn.MLP(2, [4, 4, 4, 1], seed=0), factor), X, Y)
+def test_overflow_is_reported_and_not_raised(factor, activation):
+    model = nn.MLP(2, [4, 4, 4, 1], activation=activation, seed=0)
+    report = nn.diagnose(scaled(model, factor), X, Y)
     assert report.layers[0].gradient == math.inf
     assert "too large for a float" in str(report)
 

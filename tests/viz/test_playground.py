@@ -56,7 +56,7 @@ def test_pictures_are_the_right_way_up_and_points_lie_on_them():
         for pixels, high in [(frame["boundary"], kind), (up, y > 0.5), (across, x > 0.5)]:
             image = picture(pixels)
             red, _, blue, _ = image[int((1 - y) * len(image)), int(x * len(image))]
-            assert (red > blue) == high
+            assert (blue > red) == high
     assert frame["accuracy"] == 1
 
 
@@ -158,8 +158,9 @@ def test_taking_the_model_waits_for_the_step_in_another_thread_and_pauses():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_divergence_pauses_with_a_message():
-    play = ag.playground(X, [0, 1, 2, 0], activation="linear", optimizer="sgd", lr=1e6)
+@pytest.mark.parametrize(("activation", "lr"), [("linear", 1e6), ("gelu", 1e300)])
+def test_divergence_pauses_with_a_message(activation, lr):
+    play = ag.playground(X, [0, 1, 2, 0], activation=activation, optimizer="sgd", lr=lr)
     widget, send = shown(play)
     send("play")
     for _ in range(100):
@@ -168,6 +169,7 @@ def test_divergence_pauses_with_a_message():
             break
     assert "diverged" in widget.frame["error"]
     assert np.isfinite([p.data for p in play.model.parameters()]).all()
+    assert shown(play)[0] is widget
     send("reset")
     assert (widget.frame["error"], widget.frame["epoch"]) == ("", 0)
 

@@ -31,8 +31,8 @@ const PAGE = `
   <div class="agp-panels">
     <figure class="agp-network">
       <div class="agp-stack"><svg aria-hidden="true"></svg><div class="agp-tiles"></div></div>
-      <figcaption>Each tile is one neuron's response over the plane: orange is high and blue is
-        low. Thicker lines are larger weights, and dashed blue ones are negative.</figcaption>
+      <figcaption>Each tile is one neuron's response over the plane: blue is high and orange is
+        low. Thicker lines are larger weights, and dashed orange ones are negative.</figcaption>
     </figure>
     <figure class="agp-plane">
       <div class="agp-stack">
