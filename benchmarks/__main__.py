@@ -1,6 +1,7 @@
 """Time each workload beside its peers, print Markdown tables, and save them with a chart."""
 
 import argparse
+import os
 import sys
 import time
 import traceback
@@ -32,6 +33,8 @@ def main() -> int:
         if not any(name.startswith(prefix) for name in names):
             parser.error(f"no row starts with {prefix!r}; the rows are {', '.join(names)}")
 
+    # Installed packages have their bytecode, so no fresh process should be timed compiling source.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.monotonic()
     parts, judged, failed = [report.setting()], [], []
     print(parts[0])

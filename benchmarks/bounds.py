@@ -96,9 +96,10 @@ def first_step(width):
 def many_rows(use, rows):
     load(OURS)
     model, generator = nn.MLP(2, [8, 1], seed=0), np.random.default_rng(0)
-    X, y = generator.random((rows, 2)), generator.random(rows)
+    X = generator.random((rows, 2))
     if use == "predict":
         return partial(model.predict, X)
+    y = generator.random(rows)  # only now, or `predict` would reuse its memory unseen
     return partial(nn.fit, model, X, y, epochs=1, batch_size=100, seed=0, progress=False)
 
 

@@ -89,8 +89,9 @@ def chart(lines: list[Comparison], path: Path) -> None:
     figure = Figure(figsize=(8, 1.3 + 0.3 * len(lines)), layout="constrained")
     ax = figure.subplots()
     for y, line in enumerate(lines):
-        colour = "#D55E00" if line.ratio < (line.floor or 0) else "#56B4E9"
-        ax.barh(y, line.ratio - 1, left=1, height=0.6, color=colour)
+        below = line.ratio < (line.floor or 0)
+        style = {"color": "#D55E00", "label": "below its floor"} if below else {"color": "#56B4E9"}
+        ax.barh(y, line.ratio - 1, left=1, height=0.6, **style)
         ax.text(1.01, y, times(line.ratio), va="center", transform=ax.get_yaxis_transform())
     for goal, marker, fill in [("floor", "o", "black"), ("target", "D", "white")]:
         marks = [getattr(line, goal) or float("nan") for line in lines]
@@ -102,5 +103,6 @@ def chart(lines: list[Comparison], path: Path) -> None:
     ax.xaxis.set_major_formatter("{x:g}×")
     ax.xaxis.set_minor_formatter("")
     ax.set_yticks(range(len(lines)), [f"{line.name} against {line.peer}" for line in lines])
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    keys = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    figure.legend(keys.values(), keys, loc="outside upper right", ncols=3, frameon=False)
     figure.savefig(path, metadata={"Date": None})

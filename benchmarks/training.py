@@ -3,8 +3,11 @@
 Each side starts from the same weights. A call trains on, and returns each epoch's mean loss.
 """
 
+import os
+import timeit
 from collections.abc import Callable
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -193,19 +196,26 @@ def pytorch(job, X, y, weights, biases):
     optimizer = torch.optim.SGD([p for layer in layers for p in layer], job.lr, fused=True)
     batches = [*zip(*[torch.tensor(each).split(job.batch) for each in (X, y)], strict=True)]
 
-    def step(x, t):
+    def batch_loss(x, t):
         for layer in layers[:-1]:
             x = functional.linear(x, *layer).relu_()
         z = functional.linear(x, *layers[-1])
         if job.loss == "hinge":
-            loss = (1 - t * z.squeeze(1)).relu().mean()
-        else:
-            loss = functional.cross_entropy(z, t)
+            return (1 - t * z.squeeze(1)).relu().mean()
+        return functional.cross_entropy(z, t)
+
+    def step(x, t):
+        loss = batch_loss(x, t)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         return loss.item()
 
+    def trial(threads):
+        torch.set_num_threads(threads)
+        return median(timeit.repeat(lambda: batch_loss(*batches[0]).backward(), number=2))
+
+    torch.set_num_threads(min(1, os.cpu_count(), key=trial))  # threads can slow a small job down
     return lambda: [sum(step(*each) for each in batches) / len(batches) for _ in range(job.epochs)]
 
 

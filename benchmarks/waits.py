@@ -32,25 +32,26 @@ def python(*arguments: str) -> str:
         return subprocess.check_output(command, cwd=folder, encoding="utf-8")
 
 
-def _starts(arguments: list[str], other: str) -> tuple[float, float]:
-    runs = {"ours": partial(python, *arguments), "other": partial(python, "-c", other)}
-    return tuple(seconds(runs).values())
+def _starts(*arguments: str) -> tuple[float, float, str]:
+    """The time that Python takes with these arguments, that with none, and the two in words."""
+    runs = {"ours": partial(python, *arguments), "bare": partial(python, "-c", "pass")}
+    ours, bare = seconds(runs).values()
+    return ours, bare, f"{times(ours / bare)} a bare interpreter's {amount(bare)}"
 
 
 def importing():
-    ours, bare = _starts(["-c", "import autograd"], "pass")
+    ours, bare, beside = _starts("-c", "import autograd")
     loaded = python("-c", "import autograd, sys; print(*sys.modules)").split()
     bounds = [
         verdict("under 3×", ours < 3 * bare),
         verdict("no NumPy, LLVM or matplotlib", HEAVY.isdisjoint(loaded)),
     ]
-    return ours, f"{times(ours / bare)} a bare interpreter's {amount(bare)}", "; ".join(bounds)
+    return ours, beside, "; ".join(bounds)
 
 
 def command(*arguments: str):
-    other = "import jax" if find_spec("jax") else "pass"
-    ours, theirs = _starts(["-m", "autograd", *arguments], other)
-    return ours, f'`python -c "{other}"`: {amount(theirs)}', ""
+    ours, _, beside = _starts("-m", "autograd", *arguments)
+    return ours, beside, ""
 
 
 def playground():
@@ -60,6 +61,7 @@ def playground():
 
     def frame():
         play.step()
+        play.scene()
         play.frame()
 
     frame()
