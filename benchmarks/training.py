@@ -215,7 +215,8 @@ def pytorch(job, X, y, weights, biases):
         torch.set_num_threads(threads)
         return median(timeit.repeat(lambda: batch_loss(*batches[0]).backward(), number=2))
 
-    torch.set_num_threads(min(1, os.cpu_count(), key=trial))  # threads can slow a small job down
+    cores = os.cpu_count()  # threads can slow a small job down, so they have to show a clear gain
+    torch.set_num_threads(cores if trial(cores) < 0.85 * trial(1) else 1)
     return lambda: [sum(step(*each) for each in batches) / len(batches) for _ in range(job.epochs)]
 
 
