@@ -58,9 +58,9 @@ def xor(hidden: int, seed: int, epochs: int, lr: float, out: Path) -> None:
 def _advice(hidden: int, seed: int, epochs: int, lr: float) -> str:
     if hidden == 1:
         return "One hidden neuron draws one line, and XOR needs two. Try --hidden 4."
-    if lr > 4:
+    if lr > 5:
         return "Steps this long overshoot. Try --lr 2."
-    if lr * epochs < 2000:
+    if lr * epochs < 1000:
         return "It may only need longer. Try --epochs 2000 --lr 2."
     if hidden < 4:
         return (

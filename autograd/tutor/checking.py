@@ -17,7 +17,7 @@ from autograd.tutor.slips import Slip, describe, likely_slips
 from autograd.tutor.working import Working
 from autograd.value import Value
 
-MAX_STEPS_BY_HAND = 2000  # no allowance is made for rounding in a longer pass
+MAX_BY_HAND = 2000  # values: no allowance is made for rounding in a longer pass
 MAX_DRIFT = 0.05  # of the gradient: rounding that loses more has lost the answer
 MAX_GUESSES = 3
 
@@ -61,7 +61,7 @@ def check(loss: Value, answers: Mapping[Any, object], *, digits: int = DIGITS) -
     verdicts = {}
     for key, given in answers.items():
         answer = read_answer(given)
-        shown = digits if answer.digits > 12 else max(digits, answer.digits + 1)
+        shown = digits if answer.digits > 12 else max(digits, answer.digits)
         verdicts[key], remarks = _mark(Working(record, shown), record.find(key), answer)
         blocks += remarks
     if len(verdicts) > 1:
@@ -112,8 +112,9 @@ def _mark(working: Working, node: Value, answer: Answer) -> tuple[Verdict, list[
 
 def _diagnosis(working: Working, slips: list[Slip], verdict: Verdict) -> Iterator[Words]:
     if len(slips) == 1:
-        yield from ["Most likely you ", *describe(working, slips[0])]
-        yield from [". That gives ", working.number(slips[0].result), "."]
+        yield from ("Most likely you ", *describe(working, slips[0]), ". That gives ")
+        yield working.number(slips[0].result)
+        yield "."
     elif 0 < len(slips) <= MAX_GUESSES:
         yield "More than one slip gives this answer, so I cannot tell which."
         for i, slip in enumerate(slips):
@@ -132,7 +133,7 @@ def _diagnosis(working: Working, slips: list[Slip], verdict: Verdict) -> Iterato
 
 
 def _within_rounding(record: Record, node: Value, answer: Answer) -> bool:
-    if len(record.steps) > MAX_STEPS_BY_HAND or answer.digits > 12:
+    if len(record.grad) > MAX_BY_HAND or answer.digits > 12:
         return False
     exact, places, digits = record.grad[node], max(2, answer.places), max(2, answer.digits)
     roundings: list[Callable[[float], float]] = [
@@ -163,8 +164,9 @@ def _by_hand(
     for step in reversed(record.steps):
         op, (result, numbers) = operation(step), forward[step]
         slopes = (op.textbook or op.slopes)(result, *numbers)
+        given = set(numbers)  # an operand is copied down as it stands
         for link in record.links(step):
             slope = slopes[link.place] if len(numbers) > 1 else slopes
-            given = any(slope == x for x in numbers)  # an operand is copied down as it stands
-            grad[link.operand] += products(grad[step] * (slope if given else rounding(slope)))
+            slope = slope if slope in given else rounding(slope)
+            grad[link.operand] += products(grad[step] * slope)
     return grad

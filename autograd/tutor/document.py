@@ -12,7 +12,7 @@ from typing import TypeAlias
 from autograd.tutor.markup import EQUALS, Math, concat
 
 WIDTH = 88  # characters in a line of text
-TYPESET_WIDTH = 76  # about as many as fit across a typeset page
+TYPESET_WIDTH = 84  # about as many as fit across a typeset page
 
 Words: TypeAlias = "str | Math"
 """A `str` is the library's own prose. Whatever a user wrote arrives as `Math`, already escaped."""
@@ -58,16 +58,20 @@ class Heading(Sentence):
 
 
 class Equations:
-    """Equations lined up on their first sign. `stacked` gives each side a line of its own."""
+    """Equations lined up on their first sign.
 
-    def __init__(self, *equations: Equation, stacked: bool = False) -> None:
-        self.equations, self.stacked = [_distinct(each) for each in equations], stacked
+    `stacked` gives each side a line of its own, and `start` numbers them from there on.
+    """
 
-    def _rows(self, width: int) -> Iterable[tuple[Math | None, Math]]:
-        """Each line: what stands left of the sign, if anything, and the rest."""
-        for first, *sides in self.equations:
+    def __init__(self, *equations: Equation, stacked: bool = False, start: int = 0) -> None:
+        self.equations = [_distinct(each) for each in equations]
+        self.stacked, self.start = stacked, start
+
+    def _rows(self, width: int) -> Iterable[tuple[str, Math, Math]]:
+        """Each line: its number, what stands left of the sign, and the rest."""
+        room = width - max(len(equation[0].text) for equation in self.equations)
+        for number, (first, *sides) in enumerate(self.equations, self.start):
             lines: list[list[Math]] = []
-            room = width - len(first.text)
             for side in sides:
                 head, *tail = side.pieces or [side]
                 if not lines or self.stacked or _length(lines[-1]) + len(side.text) + 3 > room:
@@ -77,20 +81,23 @@ class Equations:
                     if _length(lines[-1]) + len(piece.text) > room:
                         lines.append([_INDENT])
                     lines[-1].append(piece)
-            for i, line in enumerate(lines):
-                yield None if i else first, concat(*line)
+            yield f"({number})" if self.start else "", first, concat(*lines[0])
+            for line in lines[1:]:
+                yield "", concat(), concat(*line)
 
     def text(self) -> str:
-        rows = [(_flat(left) if left else "", _flat(right)) for left, right in self._rows(WIDTH)]
-        margin = max(len(left) for left, _ in rows)
-        return "\n".join(f"  {left:>{margin}}{right}" for left, right in rows)
+        gutter = 6 if self.start else 0
+        rows = list(self._rows(WIDTH - gutter - 2))
+        margin = max(len(left.text) for _, left, _ in rows)
+        return "\n".join(f"  {n:{gutter}}{_flat(a):>{margin}}{_flat(b)}" for n, a, b in rows)
 
     def _aligned(self) -> str:
-        rows = self._rows(TYPESET_WIDTH)
-        lines = [f"{left.latex if left else ''} &{right.latex}" for left, right in rows]
-        return (" \\\\[4pt]\n" if any(r"\frac" in line for line in lines) else " \\\\\n").join(
-            lines
-        )
+        lines = [
+            f"&{number} & " * bool(self.start) + f"{left.latex} &{right.latex}"
+            for number, left, right in self._rows(TYPESET_WIDTH)
+        ]
+        gap = "[4pt]" if any(r"\frac" in line for line in lines) else ""
+        return f" \\\\{gap}\n".join(lines)
 
     def latex(self) -> str:
         return f"\\begin{{align*}}\n{self._aligned()}\n\\end{{align*}}"
@@ -162,8 +169,8 @@ class Document:
     def save(self, path: FilePath) -> None:
         """Write .md, .txt, or .tex as a whole document, as the name says."""
         file, kind = destination(path, FORMATS)
-        forms = {".md": self.markdown, ".txt": self.__repr__, ".tex": lambda: _TEX % self.latex()}
-        file.write_bytes(f"{forms[kind]()}\n".encode())
+        text = self.markdown() if kind == ".md" else _TEX % self.latex() if kind == ".tex" else self
+        file.write_bytes(f"{text}\n".encode())
 
 
 FORMATS = ".md", ".tex", ".txt"

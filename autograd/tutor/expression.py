@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import math
-import operator
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -20,7 +19,7 @@ from autograd.tutor.answers import read_answer
 from autograd.value import Value
 
 MAX_LENGTH = 5000  # characters
-MAX_DEPTH = 200  # operations, one inside another
+MAX_DEPTH = 150  # operations, one inside another
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _NAME = rf"[^\W\d{_RAISED}½][^\W{_RAISED}½]*"
@@ -31,13 +30,18 @@ _TOKEN = re.compile(
 _SIGNS = str.maketrans("−–—×·⋅∗÷[]\n", "---****/();")
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 
-# For two plain numbers the table is asked, since Python would make (−8)**0.5 complex.
-_OPERATORS: dict[type[ast.operator], tuple[Callable[..., Any], Callable[..., Any]]] = {
-    ast.Add: (operator.add, ops.add),
-    ast.Sub: (operator.sub, ops.subtract),
-    ast.Mult: (operator.mul, ops.multiply),
-    ast.Div: (operator.truediv, ops.divide),
-    ast.Pow: (operator.pow, ops.power),
+
+def _power(base: Any, exponent: Any) -> Any:
+    """Python's own ** would make (−8)**0.5 complex."""
+    return (ops.power if isinstance(exponent, Value) else ops.monomial)(base, exponent)
+
+
+_OPERATORS: dict[type[ast.operator], Callable[..., Any]] = {
+    ast.Add: ops.add,
+    ast.Sub: ops.subtract,
+    ast.Mult: ops.multiply,
+    ast.Div: ops.divide,
+    ast.Pow: _power,
 }
 
 
@@ -171,11 +175,10 @@ class _Formula:
                 result = self._compute(operand, depth + 1)
                 result = -result if isinstance(sign, ast.USub) else result
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-                a, b = self._compute(left, depth + 1), self._compute(right, depth + 1)
-                result = _OPERATORS[type(sign)][type(a) is type(b) is float](a, b)
+                result = self._apply(_OPERATORS[type(sign)], [left, right], depth)
             case ast.Call(ast.Name(id), arguments, []):
                 function = self._callable(str(self.meanings[id]), len(arguments))
-                result = function(*[self._compute(each, depth + 1) for each in arguments])
+                result = self._apply(function, arguments, depth)
             case ast.Tuple([_, *_]):
                 raise ValueError("a comma only separates a function's arguments; write 0,5 as 0.5")
             case _:
@@ -183,6 +186,22 @@ class _Formula:
         if not math.isfinite(result.data if isinstance(result, Value) else result):
             raise OverflowError("a number in the expression is too large for a float")
         return result
+
+    def _apply(self, function: Callable[..., Any], nodes: list[ast.expr], depth: int) -> Any:
+        operands = [self._compute(node, depth + 1) for node in nodes]
+        try:
+            return function(*operands)
+        except (ValueError, ArithmeticError):
+            # Fail again, with each operand under its own text, so that the message points at it.
+            numbers = [each.data if isinstance(each, Value) else each for each in operands]
+            function(*map(Value, numbers, map(self._spelt, nodes)))
+            raise
+
+    def _spelt(self, node: ast.expr) -> str:
+        text = re.sub(
+            r"_\d+", lambda m: str(self.meanings[m[0]]).removesuffix(".0"), ast.unparse(node)
+        )
+        return text if len(text) <= 40 else text[:39] + "…"
 
     def _look_up(self, name: float | str) -> Any:
         if isinstance(name, float):

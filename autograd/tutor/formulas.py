@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from math import isfinite, nan
+from math import isfinite, nan, pi, sqrt, tau
 from typing import Any
 
 from autograd import ops
 from autograd.arithmetic import Arithmetic
-from autograd.op import ATOM, POWER, Notation, Op
+from autograd.op import ATOM, POWER, QUOTIENT, Notation, Op
 from autograd.tutor import markup
 from autograd.tutor.markup import Math
 
@@ -23,6 +23,11 @@ _RELATIONS = {
         ("eq", "=", "="),
         ("ne", "≠", r"\ne"),
     ]
+}
+_CONSTANTS = {
+    pi: markup.name("π"),
+    2 / sqrt(pi): markup.symbol("2/√π", r"\frac{2}{\sqrt{\pi}}", QUOTIENT),
+    1 / sqrt(tau): markup.symbol("1/√(2π)", r"\frac{1}{\sqrt{2\pi}}", QUOTIENT),
 }
 
 
@@ -49,7 +54,7 @@ class Formula(Arithmetic):
 
     def _compare(self, relation: str, other: Any) -> Formula:
         holds = getattr(operator, relation)(self.number, _number(other))
-        math = markup.written(_RELATIONS[relation], [self.math, _math(other, self.digits)])
+        math = markup.written(_RELATIONS[relation], [self.math, as_math(other, self.digits)])
         return Formula(math, float(holds), self.digits)
 
     def __bool__(self) -> bool:
@@ -62,8 +67,8 @@ class Formula(Arithmetic):
 def operation(op: Op, operands: Sequence[Formula | float], digits: int) -> Math:
     """`op` applied to the operands, in the table's notation."""
     if callable(op.notation):
-        return _math(op.notation(*operands), digits)
-    parts = [_math(operand, digits) for operand in operands]
+        return as_math(op.notation(*operands), digits)
+    parts = [as_math(operand, digits) for operand in operands]
     if op is ops.total:
         return markup.total(parts)
     if op.notation is None:
@@ -82,7 +87,7 @@ def slopes(op: Op, result: Formula, operands: Sequence[Formula | float]) -> list
         found = (op.textbook or op.slopes)(result, *operands)
     except (TypeError, AttributeError, ArithmeticError, ValueError):
         return None
-    return [_math(slope, result.digits) for slope in (found if len(operands) > 1 else [found])]
+    return [as_math(slope, result.digits) for slope in (found if len(operands) > 1 else [found])]
 
 
 def _raised(base: Math, exponent: str, latex: str) -> Math:
@@ -100,5 +105,7 @@ def _number(operand: Formula | float) -> float:
     return operand.number if isinstance(operand, Formula) else float(operand)
 
 
-def _math(operand: Formula | float, digits: int) -> Math:
-    return operand.math if isinstance(operand, Formula) else markup.number(operand, digits)
+def as_math(operand: Formula | float, digits: int) -> Math:
+    if isinstance(operand, Formula):
+        return operand.math
+    return _CONSTANTS.get(operand) or markup.number(operand, digits)

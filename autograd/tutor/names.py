@@ -24,7 +24,7 @@ class Names:
     def __init__(self, leaves: list[Value], steps: list[Value], root: Value) -> None:
         labels = {node: _shown(node.label) for node in (*leaves, *steps) if node.label != ""}
         self._uses = Counter(labels.values())
-        if not labels.get(root) and "L" not in self._uses:
+        if unnamed := not labels.get(root) and self._uses["L"] != 1:  # a batch's are L⁽¹⁾, L⁽²⁾ …
             labels[root] = "L"
         self._names: dict[Value, tuple[str, int]] = {}
         copies: dict[str, Iterator[int]] = {}
@@ -34,6 +34,8 @@ class Names:
                 if self._uses.get(label, 0) > 1 and label not in copies:
                     copies[label] = self._copies(label)
                 self._names[node] = label, next(copies[label]) if label in copies else 0
+        if unnamed:
+            self._names[root] = "L", 0
 
         losses = [step for step in steps if _has_plain_target(step)]
         alone = len(losses) == 1 and "t" not in self._uses
@@ -51,8 +53,9 @@ class Names:
                 for node, (label, copy) in self._names.items()
                 if label == wanted or (copy and _numbered(label, copy) == wanted)
             ]
-            if len(found) == 1:
-                return found[0]
+            exact = [node for node in found if self._names[node] == (wanted, 0)] or found
+            if len(exact) == 1:
+                return exact[0]
             if found:
                 raise ValueError(
                     f"{text!r} could mean any of {self._listed(found)}; pass the Value"

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from math import inf, isfinite, nan
+from math import isfinite, nan
 from typing import Any, NamedTuple
 
 from autograd import graph
-from autograd.op import Op, as_float
+from autograd.op import Op
+from autograd.tutor.layers import find_layers, is_parameter
 from autograd.tutor.names import Names
 from autograd.value import Role, Value
 
@@ -31,6 +32,7 @@ class Record:
     """
     steps        the computed values, in the order of the forward pass
     leaves       the given values, in order of first use
+    slopes       each step's local slopes
     grad         the root's derivative in each; NaN where there is none
     short_cuts   for a step whose rule jumps over its first operand, the slope of that jump
     culprits     the steps at which the gradient stops being a finite number
@@ -60,7 +62,7 @@ class Record:
         self.grad = dict.fromkeys(order, 0.0)
         self.short_cuts: dict[Value, float] = {}
         self.culprits: list[Value] = []
-        self._slopes: dict[Value, Sequence[float]] = {}
+        self.slopes: dict[Value, Sequence[float]] = {}
         self._passed: dict[Value, float] = {}
         self._sweep()
 
@@ -69,7 +71,7 @@ class Record:
         grad[self.root] = 1.0
         for step in reversed(self.steps):
             upstream, at_fault = grad[step], False
-            self._slopes[step] = slopes = graph.local_slopes(step)
+            self.slopes[step] = slopes = graph.local_slopes(step)
             for operand, slope in zip(graph.operands(step), slopes, strict=True):
                 if operand is not None:
                     before = grad[operand]
@@ -85,16 +87,16 @@ class Record:
 
     def _take_the_long_way(self, step: Value, slope: float) -> None:
         """Show L → y → z where the rule went L → z, but keep the rule's exact share for z."""
-        *slopes, self.short_cuts[step] = self._slopes[step]
-        self._slopes[step] = slope, *slopes[1:]
+        *slopes, self.short_cuts[step] = self.slopes[step]
+        self.slopes[step] = slope, *slopes[1:]
         over, upstream = self.links(step)[0].operand, self.grad[step]
         if over not in self._passed:
-            self._passed[over] = self.grad[over] * self._slopes[over][0]
+            self._passed[over] = self.grad[over] * self.slopes[over][0]
         self._passed[over] += upstream * self.short_cuts[step]
         self.grad[over] += upstream and upstream * slope
 
     def links(self, node: Value) -> list[Link]:
-        pairs = zip(graph.operands(node), self._slopes.get(node, ()), strict=False)
+        pairs = zip(graph.operands(node), self.slopes.get(node, ()), strict=False)
         return [
             Link(node, each, i, slope) for i, (each, slope) in enumerate(pairs) if each is not None
         ]
@@ -153,20 +155,7 @@ class Record:
     @cached_property
     def layers(self) -> dict[Value, str]:
         """The layer of each value that is part of a network."""
-        roles = {leaf: leaf.role for leaf in self.leaves if leaf.role}
-        layers = {leaf: role.layer or "inputs" for leaf, role in roles.items()}
-        weights = {leaf for leaf, role in roles.items() if role.kind == "weight"}
-        sums = set()
-        for step in self.steps if weights else ():
-            first, *rest = graph.operands(step)
-            if first in weights and len(rest) > 1 and rest[-1] in roles:
-                sums.add(step)
-            elif first not in sums or any(each is not None for each in rest):
-                continue
-            elif not first.label.startswith("z") and operation(step).name not in _ACTIVATIONS:
-                continue  # a linear neuron's sum is its output, so this comes after the layer
-            layers[step] = layers[first]
-        return layers
+        return find_layers(self.leaves, self.steps)
 
     def parameters(self, chosen: Iterable[Value | str] | None) -> list[Value]:
         """The leaves that an update moves: a network's weights and biases, or else all of them."""
@@ -177,9 +166,8 @@ class Record:
         found = list(dict.fromkeys(map(self.find, listed)))
         for node in found:
             if node.op:
-                raise ValueError(
-                    f"params must be leaves, but {node.label or 'one'} is the result of {node.op.name}"
-                )
+                which = node.label or "one"
+                raise ValueError(f"params must be leaves, but {which} comes from {node.op.name}")
         if not (present := [node for node in found if node in self.grad]):
             raise ValueError("the loss depends on none of params. Are they another model's?")
         return present
@@ -197,24 +185,6 @@ class Record:
         return found
 
 
-_ACTIVATIONS = ("step", "sigmoid", "tanh", "relu", "leaky_relu", "gelu", "silu", "softplus")
-
-
-def is_parameter(node: Value) -> bool:
-    """Whether this is a network's weight or bias."""
-    return node.role is not None and node.role.kind != "input"
-
-
 def operation(step: Value) -> Op:
     assert step._op is not None
     return step._op
-
-
-def check_rate(lr: float | None, params: object) -> float | None:
-    if lr is None:
-        if params is not None:
-            raise ValueError("params says what an update moves, so it needs a rate: pass lr= too")
-        return None
-    if not 0 < (lr := as_float(lr)) < inf:
-        raise ValueError(f"lr must be above 0 and finite, but got {lr}")
-    return lr

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from math import isfinite
+from math import isclose, isfinite
 
 from autograd.op import Notation
 from autograd.tutor import formulas, markup
-from autograd.tutor.document import Block, Equation, Equations, Sentence, Table, Words
+from autograd.tutor.document import Block, Equation, Equations, Sentence, Words
 from autograd.tutor.formulas import Formula
-from autograd.tutor.markup import ARROW, DOT, EQUALS, MINUS, Math
+from autograd.tutor.markup import DOT, EQUALS, Math
 from autograd.tutor.record import Link, Record, operation
 from autograd.value import Value
 
 MAX_ROWS = 40  # in a table or a list of givens
+MAX_OPERANDS = 1000  # an operation with more is named, and not spelt out
+
+_DIRECT = Math("|direct", r"_{\text{direct}}", "<sub>direct</sub>")
 
 
 class Working:
@@ -37,19 +40,28 @@ class Working:
         """∂node/∂operand, or with a mark to say which use it is, if the node uses it twice."""
         symbol = markup.derivative(self.name(link.node), self.name(link.operand))
         operands = link.node.operands
-        if operands.count(link.operand) == 1:
-            return symbol
-        use = str(operands[: link.place + 1].count(link.operand))
-        mark = Math(use.translate(markup.SUBSCRIPTS), f"_{{{use}}}", f"<sub>{use}</sub>")
-        return markup.concat(markup.bracketed(symbol), mark)
+        if sum(each is link.operand for each in operands) > 1:
+            use = str(sum(each is link.operand for each in operands[: link.place + 1]))
+            mark = Math(use.translate(markup.SUBSCRIPTS), f"_{{{use}}}", f"<sub>{use}</sub>")
+            return markup.concat(markup.bracketed(symbol), mark)
+        if link.node is self.record.root and self.record.depth[link.operand] > 1:
+            return markup.concat(markup.bracketed(symbol), _DIRECT)  # not the whole gradient
+        return symbol
 
     # Formulas, in names or with the numbers filled in
 
     def formula(self, step: Value, filled: bool = False) -> Math:
+        if len(step.operands) > MAX_OPERANDS:
+            first = self._operands(step, filled, 2)
+            parts = [formulas.as_math(each, self.digits) for each in first]
+            return markup.call(operation(step).name, [*parts, markup.ELLIPSIS])
         math = formulas.operation(operation(step), self._operands(step, filled), self.digits)
         return _with_crosses(math) if filled else math
 
     def slope_formula(self, step: Value, place: int, filled: bool = False) -> Math | None:
+        """None if there is no formula to give, or if its rounded numbers would not add up."""
+        if len(step.operands) > MAX_OPERANDS or (filled and self._misleads(step, place)):
+            return None
         if (step, filled) not in self._slopes:
             result = self._symbol(step, step.data, filled)
             found = formulas.slopes(operation(step), result, self._operands(step, filled))
@@ -58,13 +70,29 @@ class Working:
             return None
         return _with_crosses(slopes[place]) if filled else slopes[place]
 
+    def _misleads(self, step: Value, place: int) -> bool:
+        """As 1 × (1 − 1) = 4e-18 would, for a saturated sigmoid."""
+        op, shown = (
+            operation(step),
+            [float(f"{x:.{self.digits}g}") for x in (step.data, *step.numbers)],
+        )
+        exact = self.record.short_cuts[step] if place < 0 else self.record.slopes[step][place]
+        try:
+            slopes = (op.textbook or op.slopes)(*shown)
+        except (ArithmeticError, ValueError):
+            return isfinite(exact) or step in self.record.short_cuts
+        slope = slopes[place] if len(shown) > 2 else slopes
+        return not isclose(slope, exact, rel_tol=max(0.02, 10 ** (1.5 - self.digits)))
+
     def _symbol(self, node: Value, number: float, filled: bool) -> Formula:
         return Formula(self.number(number) if filled else self.name(node), number, self.digits)
 
-    def _operands(self, step: Value, filled: bool) -> list[Formula | float]:
+    def _operands(
+        self, step: Value, filled: bool, limit: int | None = None
+    ) -> list[Formula | float]:
         operands: list[Formula | float] = [
             number if operand is None else self._symbol(operand, number, filled)
-            for operand, number in zip(step.operands, step.numbers, strict=True)
+            for operand, number in zip(step.operands[:limit], step.numbers, strict=False)
         ]
         if step in self.name.targets:
             place, name, number = self._target(step)
@@ -85,7 +113,11 @@ class Working:
 
     def forward(self, step: Value) -> Equation:
         """z = w·x + b = 0.5 × 2 + 1 = 2."""
-        return [self.name(step), self.formula(step), self.formula(step, True), self.value(step)]
+        saturated = step in self.record.short_cuts and self._misleads(step, 0)  # log(1 − 1)
+        forms = (
+            [self.formula(step)] if saturated else [self.formula(step), self.formula(step, True)]
+        )
+        return [self.name(step), *forms, self.value(step)]
 
     def slope(self, link: Link) -> Equation:
         """∂h/∂z = h·(1 − h) = 0.5 × (1 − 0.5) = 0.25."""
@@ -112,7 +144,10 @@ class Working:
         symbols, numbers = zip(*map(self.share, ends), strict=True)
         sides = [self.gradient(node), markup.total(symbols)]
         slopes = [self.slope_formula(link.node, link.place) for link in ends]
-        if all(slopes):
+        plain = all(
+            s and s.text == self.number(x.slope).text for s, x in zip(slopes, ends, strict=True)
+        )
+        if all(slopes) and not plain:  # a slope that is a bare number is in the next form anyway
             pairs = zip(ends, filter(None, slopes), strict=True)
             terms = [markup.product([self.gradient(link.node), slope]) for link, slope in pairs]
             sides.append(markup.total(terms))
@@ -142,8 +177,8 @@ class Working:
         halves = [self.slope_formula(link.node, 0) for link in (first, second)]
         whole = [self.slope_formula(loss, -1, filled) for filled in (False, True)]
         words: list[Words] = [
-            "The slope of ", markup.name(operation(second.node).name), " cancels the denominator in the slope of ",
-            markup.name(operation(loss).name), ":",
+            "The slope of ", markup.name(operation(second.node).name),
+            " cancels the denominator in the slope of ", markup.name(operation(loss).name), ":",
         ]  # fmt: skip
         equation = [
             markup.joined(DOT, [self.local(first), self.local(second)]),
@@ -159,6 +194,10 @@ class Working:
 
     def fault(self, step: Value) -> Sentence:
         """Why the gradient is undefined behind a culprit."""
+        operands = [
+            markup.concat(self.name(link.operand), EQUALS, self.number(step.numbers[link.place]))
+            for link in self.record.links(step)[: markup.MAX_TERMS]
+        ]
         steep = not all(isfinite(link.slope) for link in self.record.links(step))
         return Sentence(
             "The gradient is undefined behind ",
@@ -166,72 +205,9 @@ class Working:
             ": ",
             markup.name(markup.printable(operation(step).name)),
             " has no finite slope at " if steep else " makes it too large for a float at ",
-            self.formula(step, True),
+            markup.joined(markup.COMMA, operands),
             ".",
         )
-
-    def update_rule(self, lr: float) -> Math:
-        w = markup.name("w")
-        slope = markup.derivative(self.name(self.record.root), w)
-        step = markup.product([self.number(lr), slope])
-        return markup.concat(w, markup.symbol(" ← ", r" \leftarrow "), w, MINUS, step)
-
-    def moved(self, leaf: Value, lr: float) -> Equation:
-        """new w = 0.5 − 2 × 0.1 = 0.3."""
-        old, slope = self.record.numbers(leaf)[-1], self.record.grad[leaf]
-        step = markup.product([self.number(lr), self.number(slope)])
-        return [
-            markup.concat(markup.symbol("new ", r"\text{new }"), self.name(leaf)),
-            markup.concat(self.number(old), MINUS, step),
-            self.number(old - lr * slope),
-        ]
-
-    def gradients(self, leaves: Sequence[Value]) -> list[Block]:
-        grad = self.record.grad
-        return self._table(
-            leaves, {"value": self.value, "gradient": lambda x: self.number(grad[x])}
-        )
-
-    def _table(
-        self, leaves: Sequence[Value], columns: dict[str, Callable[[Value], Math]]
-    ) -> list[Block]:
-        rows = [[write(x) for write in (self.name, *columns.values())] for x in leaves[:MAX_ROWS]]
-        hidden = len(leaves) - MAX_ROWS
-        return [
-            Table(["", *columns], *rows),
-            *[Sentence(f"Likewise for {hidden:,} more.")] * (hidden > 0),
-        ]
-
-    def update(self, parameters: Sequence[Value], lr: float) -> list[Block]:
-        """One step of gradient descent, old → new, and what it does to the loss."""
-        record = self.record
-        old = {each: record.numbers(each)[-1] for each in parameters}
-        new = {each: old[each] - lr * record.grad[each] for each in parameters}
-        blocks = self._table(
-            parameters,
-            {
-                "gradient": lambda x: self.number(record.grad[x]),
-                "old": lambda x: self.number(old[x]),
-                "": lambda x: ARROW,
-                "new": lambda x: self.number(new[x]),
-            },
-        )
-        if not all(map(isfinite, new.values())):
-            return [*blocks, Sentence("Not every new number is finite, so no update can be made.")]
-        try:
-            after = record.replay(new)[record.root][0] if record.steps else new[record.root]
-        except (ArithmeticError, ValueError):
-            return [*blocks, Sentence("The step is too long: the loss is undefined there.")]
-        before = record.numbers(record.root)[0]
-        trend = "falls" if after < before else "rises" if after > before else "goes"
-        return [
-            *blocks,
-            Sentence(
-                "Through the same operations, ", self.name(record.root), f" now {trend} from ",
-                self.number(before), " to ", self.number(after),
-                ". A smaller rate would overshoot less." if after > before else ".",
-            ),
-        ]  # fmt: skip
 
 
 def legend(blocks: Sequence[Block]) -> list[Block]:
@@ -245,7 +221,12 @@ def legend(blocks: Sequence[Block]) -> list[Block]:
 
 _NOTES = [
     (r"{\[[^}]", "A condition in square brackets counts as 1 if it holds, and 0 if not."),
-    (r"\\right\)_", "Where an operation uses a value twice, a subscript says which use is meant."),
+    (
+        r"\\right\)_{\d",
+        "Where an operation uses a value twice, a subscript says which use is meant.",
+    ),
+    (r"\\right\)_{\\text", "A slope marked direct counts only the one edge, and no longer path."),
+    (r"\\Phi\(", "The capital phi is the standard normal distribution function."),
 ]
 
 

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autograd.tutor.record import is_parameter
+from autograd.tutor.layers import is_parameter
 from autograd.value import Value
 from autograd.viz.folding import Box, Edge, Scene
 

@@ -71,7 +71,7 @@ class Diagram:
             try:
                 if kind == "png":  # viewers put a clear PNG on black, or on a chessboard
                     graph.graph_attr.update(dpi=_PNG_DPI, bgcolor=PAPER)
-                picture: bytes = graph.draw(format=kind, prog="dot")
+                picture: bytes = graph.draw(format=kind, prog=self.dot.engine)
             finally:
                 graph.close()
         return picture
@@ -100,9 +100,9 @@ def _complaints() -> Iterator[None]:
             print(said, end="", file=sys.stderr)
 
 
-def digraph(name: str, engine: str = "dot", **options: str) -> graphviz.Digraph:
+def digraph(name: str, **options: str) -> graphviz.Digraph:
     text = {"fontname": FONT, "fontsize": "12"}
-    page = {"layout": engine, "bgcolor": "transparent", "pad": "0.12", **text, **options}
+    page = {"bgcolor": "transparent", "pad": "0.12", **text, **options}
     return graphviz.Digraph(name, graph_attr=page, node_attr=text, edge_attr=text)
 
 

@@ -8,20 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from autograd import graph
+from autograd.tutor.layers import is_parameter
 from autograd.tutor.markup import counted
-from autograd.tutor.record import Link, Record, is_parameter
+from autograd.tutor.record import Link, Record
 from autograd.value import Value
 
 MAX_BOXES = 100
 MAX_EDGES = 200
 
 # What a summary holds
-_NEAREST = 16  # values
 _LEVELS = 4  # operations back from the loss
+_ABREAST = 3  # values at each of those levels
 _LEAVES = 6
 _LAYERS = 24
 
@@ -59,7 +60,7 @@ class Scene:
         self.notes: list[str] = []
         self._keep = {record.root, *keep, *record.culprits[:3]}
         self._everything = [*record.leaves, *record.steps]
-        near = self._everything if depth is None else list(self._nearest(depth))
+        near = self._everything if depth is None else list(chain(*self._levels(depth)))
         if not (self._show(near, depth) or self._show_neurons(near, depth)):
             self._summarise(_LEVELS if depth is None else min(depth, _LEVELS), depth is None)
         self.into: dict[Box, list[Edge]] = {box: [] for box in self.boxes}
@@ -70,7 +71,7 @@ class Scene:
         if len(shown) > MAX_BOXES:
             return False
         rest = self._arrange({*shown, *self._keep}, set(omit), {})
-        reach = f"more than {counted(depth or 0, 'operation')} from {self._root_name}"
+        reach = f"beyond {counted(depth or 0, 'operation')} from {self._root_name}"
         self.notes = [f"Folded: {counted(len(rest), 'value')} {reach}."] if rest else []
         return len(self.edges) <= MAX_EDGES
 
@@ -84,15 +85,15 @@ class Scene:
     def _summarise(self, levels: int, with_leaves: bool) -> None:
         record = self.record
         layers = record.layers if len(set(record.layers.values())) <= _LAYERS else {}
-        shown = self._keep | {
-            *islice((v for v in self._nearest(levels) if v not in layers), _NEAREST)
-        }
+        shown = set(self._keep)
+        for level in self._levels(levels):
+            shown.update([node for node in level if node not in layers][:_ABREAST])
         if with_leaves:  # their gradients are what the pass is for
-            leaves = [leaf for leaf in record.leaves if leaf not in layers and leaf not in shown]
-            shown.update(sorted(leaves, key=lambda leaf: not leaf.label)[:_LEAVES])
+            leaves = [leaf for leaf in record.leaves if leaf not in layers]
+            shown.update(([leaf for leaf in leaves if leaf.label] or leaves)[:_LEAVES])
         rest = self._arrange(shown, set(), layers, bundled=True)
         folded = ["each layer into one box"] * bool(layers)
-        folded += [f"{counted(len(rest), 'value')} further from {self._root_name}"] * bool(rest)
+        folded += [f"{counted(len(rest), 'value')} into a box for the rest"] * bool(rest)
         self.notes = [
             f"Too large to draw whole, at {counted(len(self._everything), 'value')}. "
             f"Folded: {', and '.join(folded) or 'repeated edges'}."
@@ -122,7 +123,7 @@ class Scene:
             ):
                 continue  # the usual case in a large graph, so it is worth making no links
             links = self.record.links(step)
-            apart = target is step and not (bundled and len(links) > _NEAREST)
+            apart = target is step and not (bundled and len(links) > _ABREAST)
             for link in links:
                 if (source := home.get(link.operand, target)) is not target:
                     key = source, target, link.place if apart and source is link.operand else -1
@@ -132,13 +133,13 @@ class Scene:
         self.edges = list(edges.values())
         return folds[""].members
 
-    def _nearest(self, levels: int) -> Iterator[Value]:
+    def _levels(self, levels: int) -> Iterator[list[Value]]:
         """The root, then its operands, then theirs."""
         level, seen = [self.record.root], {self.record.root}
         while level and levels >= 0:
-            yield from level
-            behind = dict.fromkeys(link.operand for v in level for link in self.record.links(v))
-            level, levels = [node for node in behind if node not in seen], levels - 1
+            yield level
+            behind = dict.fromkeys(chain.from_iterable(map(graph.operands, level)))
+            level, levels = [v for v in behind if v is not None and v not in seen], levels - 1
             seen.update(level)
 
     @property

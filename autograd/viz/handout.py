@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from autograd.tutor import markup
-from autograd.tutor.document import Block, Document, Equation, Equations, Heading, Sentence
+from autograd.tutor.descent import Descent
+from autograd.tutor.document import Block, Document, Equations, Heading, Sentence
 from autograd.tutor.markup import BLANK, DIGITS
 from autograd.tutor.paths import count_paths
-from autograd.tutor.record import Record, check_rate
+from autograd.tutor.record import Record
 from autograd.tutor.working import Working, legend
 from autograd.value import Value
 from autograd.viz.diagram import Diagram
@@ -51,7 +52,7 @@ def worksheet(
     It asks for the gradients of `params`: by default a network's weights and biases, or every
     leaf if there is no network. Given a rate, it asks for their update too.
     """
-    record, lr = Record(loss), check_rate(lr, None)
+    record = Record(loss)
     working, scene = Working(record, digits), Scene(record)
     if scene.notes:
         raise ValueError(
@@ -69,29 +70,27 @@ def worksheet(
         (Sentence("Backward pass. Find each gradient by the chain rule."), backward_answers, 1),
     ]
     if lr is not None:
-        task = Sentence("Update. Move each one by ", working.update_rule(lr), ".")
-        parts.append((task, [working.moved(each, lr) for each in parameters], 1))
+        descent = Descent(working, parameters, lr)
+        task = Sentence("Update. Move each one by ", descent.rule(), ".")
+        parts.append((task, [*map(descent.equation, parameters)], 1))
 
     blank, full = (Picture(working, scene, blank=blank).diagram() for blank in (True, False))
     precision = Sentence(f"Give your answers to {markup.counted(digits, 'significant digit')}.")
     givens = [Heading("Given"), *working.givens()]
-    questions = [*givens, precision, Figure(blank, "The graph, with blanks to fill in")]
-    answers = [Heading("Answer key"), Figure(full, "The graph, filled in")]
+    questions: list[Block] = [
+        *givens,
+        precision,
+        Figure(blank, "The graph, with blanks to fill in"),
+    ]
+    answers: list[Block] = [Heading("Answer key"), Figure(full, "The graph, filled in")]
     asked = 0
     for task, equations, shown in parts:
         if equations:
             blanks = [[*equation[:shown], BLANK] for equation in equations]
-            questions += [task, Equations(*_numbered(blanks, asked))]
-            answers += [task, Equations(*_numbered(equations, asked))]
+            questions += [task, Equations(*blanks, start=asked + 1)]
+            answers += [task, Equations(*equations, start=asked + 1)]
             asked += len(equations)
     answers += map(working.fault, record.culprits[:3])
     sheet = Worksheet(questions, blank)
     sheet.key = Sheet(answers + legend(answers), full)
     return sheet
-
-
-def _numbered(equations: Sequence[Equation], before: int) -> list[Equation]:
-    return [
-        [markup.concat(markup.symbol(f"({i}) ", rf"({i})\quad "), first), *rest]
-        for i, (first, *rest) in enumerate(equations, before + 1)
-    ]

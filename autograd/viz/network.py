@@ -14,7 +14,6 @@ from autograd.nn.diagnosis import activation_name
 from autograd.nn.modules import Module, Neuron, _inputs, subscript
 from autograd.tutor import markup
 from autograd.tutor.markup import DIGITS, counted
-from autograd.value import Value
 from autograd.viz import diagram as look
 from autograd.viz.diagram import Diagram, row, table
 
@@ -22,7 +21,6 @@ MAX_NEURONS = 10  # in a column
 MAX_COLUMNS = 12
 _MAX_LABELLED = 16  # weights between two columns, for their numbers to be written
 _RADIUS = 0.38  # inches, as all lengths are here
-_SPACING = 1.15
 
 
 class _Column(NamedTuple):
@@ -46,9 +44,10 @@ def draw_network(model: Module, x: Any = None, *, digits: int = DIGITS) -> Diagr
         if i is not None and j is not None
     }
     labelled = all(len(rows[a]) * len(rows[b]) <= _MAX_LABELLED for a, b in pairs)
-    gap, spacing = (2.9 if labelled and len(kept) <= 5 else 1.9), _SPACING if labelled else 0.85
+    roomy = len(kept) <= 5
+    gap, spacing = (2.9 if roomy else 1.5), (1.15 if labelled else 0.85)
 
-    dot = look.digraph("network", engine="neato", outputorder="edgesfirst")  # it obeys pins
+    dot = look.digraph("network", layout="neato", outputorder="edgesfirst")  # it obeys pins
     dot.node_attr.update(shape="plain")
     top = max(map(len, rows.values())) / 2 * spacing + 0.3
     places: dict[str, complex] = {}
@@ -71,7 +70,7 @@ def draw_network(model: Module, x: Any = None, *, digits: int = DIGITS) -> Diagr
     largest = max(filter(isfinite, map(abs, weights.values())), default=0) or 1.0
     for (source, target), weight in weights.items():
         dot.edge(source, target, **_line(weight, largest, 4.5 if labelled else 2.5))
-        if labelled and gap > 2:  # off centre, where lines do not cross
+        if labelled and roomy:  # off centre, where lines do not cross
             ink, fill = (
                 (look.ORANGE_INK, look.ORANGE_TINT)
                 if weight < 0
@@ -95,19 +94,17 @@ def _columns(model: Module, x: Any) -> list[_Column]:
             f"{type(model).__name__}. Draw what it computes instead: ag.draw(model(x))."
         )
     names = ["x" + subscript(i + 1) for i in range(len(layers[0][0].w))]
-    columns, signal = [_Column(counted(len(names), "input"), names)], x
+    signal = [] if x is None else _inputs(x)
+    columns = [_Column(counted(len(names), "input"), names, (), [v.data for v in signal])]
     for neurons in layers:
-        outputs: list[Value] = []
         if x is not None:
-            signal = outputs = [neuron(signal) for neuron in neurons]
+            signal = [neuron(signal) for neuron in neurons]
         role = neurons[0].b.role
         title = (
             f"{role.layer if role else 'layer'}\n{len(neurons):,} × {activation_name(neurons[0])}"
         )
         own = [neuron._output_name for neuron in neurons]
-        columns.append(_Column(markup.printable(title), own, neurons, [v.data for v in outputs]))
-    if x is not None:
-        columns[0] = columns[0]._replace(outputs=[each.data for each in _inputs(x)])
+        columns.append(_Column(markup.printable(title), own, neurons, [v.data for v in signal]))
     return columns
 
 

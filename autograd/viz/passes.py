@@ -10,9 +10,10 @@ from math import isnan
 from autograd import ops
 from autograd.tutor import formulas, markup
 from autograd.tutor.formulas import Formula
-from autograd.tutor.markup import DIGITS, counted
+from autograd.tutor.layers import is_parameter
+from autograd.tutor.markup import DIGITS, Math, counted
 from autograd.tutor.paths import count_paths
-from autograd.tutor.record import Record, is_parameter, operation
+from autograd.tutor.record import Record, operation
 from autograd.tutor.working import Working
 from autograd.value import Value
 from autograd.viz import diagram as look
@@ -79,7 +80,7 @@ class Picture:
 
         across = self._length() <= _MAX_COLUMNS
         if across and (columns := columns_of(scene)):
-            dot = look.digraph(mode, engine="nop2")  # which leaves everything where it is put
+            dot = look.digraph(mode, layout="nop2")  # which leaves everything where it is put
             sizes = {box: look.extent(style["label"]) + 12 + 6j for box, style in boxes.items()}
             tags = [look.extent(style.get("label", "")).real * 11 / 12 for style in edges]
             layout = Columns(scene, columns, sizes, tags)
@@ -95,7 +96,7 @@ class Picture:
                 mode,
                 rankdir=back if mode == "backward" else onward,  # so the loss is always last
                 nodesep="0.2" if across else "0.3",
-                ranksep="0.5" if mode == "forward" else "0.3",
+                ranksep="0.5",
                 nslimit="20",  # this bounds the time that the layout takes
             )
 
@@ -121,7 +122,8 @@ class Picture:
     def _key(self) -> str:
         if self.mode == "forward" or not self.scene.edges:
             return ""
-        return f"grad is ∂{self.record.name(self.record.root).text}/∂(value). Each edge back multiplies it by a local slope."
+        loss = self.record.name(self.record.root).text
+        return f"grad is ∂{loss}/∂(value). Going back, each edge multiplies it by its local slope."
 
     def _length(self) -> int:
         column = dict.fromkeys(self.scene.boxes, 1)
@@ -162,28 +164,33 @@ class Picture:
     def _caption(self, step: Value) -> str:
         """The operation, with its constants: as a formula if that is short, else by name."""
         op, digits = operation(step), self.working.digits
-        pairs = list(zip(step.operands, step.numbers, strict=True))
-        if len(pairs) > markup.MAX_TERMS:
-            return "Σ w·x + b" if step in self.record.layers else f"{op.name} of {len(pairs):,}"
-        names = [markup.number(x, digits) if v is None else self.working.name(v) for v, x in pairs]
-        names = [
-            n if len(n.text) <= 12 or v is None else _DOT
-            for n, (v, _) in zip(names, pairs, strict=True)
-        ]
-        operands = [
-            x if v is None else Formula(name, x, digits)
-            for name, (v, x) in zip(names, pairs, strict=True)
-        ]
-        formula = formulas.operation(op, operands, digits).text
         if op is ops.dot and step in self.record.layers:
             return "Σ w·x + b"
+        pairs = list(zip(step.operands, step.numbers, strict=True))
+        if len(pairs) > markup.MAX_TERMS:
+            first, last = self._operand(*pairs[0]), self._operand(*pairs[-1])
+            return _wrapped(markup.call(op.name, [first, markup.ELLIPSIS, last]).text)
+        names = [self._operand(*pair) for pair in pairs]
+        operands = [
+            x if operand is None else Formula(name, x, digits)
+            for name, (operand, x) in zip(names, pairs, strict=True)
+        ]
+        formula = formulas.operation(op, operands, digits).text
         by_name = markup.call(op.name, names[: -1 if op.aside else None]).text
         return _wrapped(formula if len(formula) <= max(_MAX_CAPTION, len(by_name)) else by_name)
 
+    def _operand(self, operand: Value | None, number: float) -> Math:
+        if operand is None:
+            return self.working.number(number)
+        name = self.working.name(operand)
+        return name if len(name.text) <= 12 and "\n" not in name.text else _DOT
+
     def _fold_rows(self, fold: Fold) -> list[str]:
         steps = Counter(node.op.name for node in fold.members if node.op)
-        leaves = len(fold.members) - steps.total()
-        lines = [counted(leaves, "leaf", "leaves")] * bool(leaves)
+        weights = sum(map(is_parameter, fold.members))
+        others = len(fold.members) - steps.total() - weights
+        lines = [counted(weights, "parameter")] * bool(weights)
+        lines += [counted(others, "given value")] * bool(others)
         lines += [f"{count:,} × {markup.printable(name)}" for name, count in steps.most_common(3)]
         rows = [row(fold.layer or counted(len(fold.members), "more value"), bold=True)]
         rows.append(row("\n".join(lines + ["…"] * (len(steps) > 3)), look.BLUE_INK))

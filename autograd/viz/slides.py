@@ -14,11 +14,18 @@ from string import Template
 from typing import NamedTuple
 
 from autograd.tutor import markup
+from autograd.tutor.descent import Descent, gradient_table
 from autograd.tutor.document import (
-    Block, Equations, FilePath, Heading, Sentence, Words, destination,
+    Block,
+    Equations,
+    FilePath,
+    Heading,
+    Sentence,
+    Words,
+    destination,
 )  # fmt: skip
 from autograd.tutor.markup import DIGITS, counted
-from autograd.tutor.record import Link, Record, check_rate
+from autograd.tutor.record import Link, Record
 from autograd.tutor.working import Working, legend
 from autograd.value import Value
 from autograd.viz.diagram import Diagram
@@ -78,7 +85,7 @@ def walkthrough(
     `params` are the leaves that the update moves: by default a network's weights and biases, or
     every leaf if there is no network. No `.grad` or `.data` changes.
     """
-    record, lr = Record(loss), check_rate(lr, params)
+    record = Record(loss)
     working, scene = Working(record, digits), Scene(record)
     slides = [
         _givens(working, scene),
@@ -89,13 +96,13 @@ def walkthrough(
     picture = Picture(working, scene)
     diagram = picture.diagram(captioned=False)
     svg = diagram.svg()
-    names = {**picture.ids, **{id(edge): f"e{i}" for i, edge in enumerate(scene.edges)}}
+    edge_ids = {id(edge): f"e{i}" for i, edge in enumerate(scene.edges)}
     sections = []
     for slide in slides:
         facts = {
             "phase": slide.phase,
-            "boxes": [names[box] for box in slide.boxes],
-            "edges": [names[id(edge)] for edge in slide.edges],
+            "boxes": [picture.ids[box] for box in slide.boxes],
+            "edges": [edge_ids[id(edge)] for edge in slide.edges],
             "gradient": slide.gradient,
         }
         body = "".join(block.html() for block in (*slide.blocks, *legend(slide.blocks)))
@@ -133,14 +140,11 @@ def _forward(working: Working, scene: Scene) -> Iterator[Slide]:
         for box in _folds_behind(scene, step, done):
             count = sum(member.op is not None for member in box.members)
             words = f"This box holds {counted(count, 'operation')}, each worked out in turn."
-            blocks = [
-                Heading(*_title(working, box)),
-                Sentence(words if count else "These are given."),
-            ]
-            yield Slide("Forward", blocks, [box], scene.into[box])
+            about = Sentence(words if count else "These are given.")
+            yield Slide("Forward", [Heading(*_title(working, box)), about], [box], scene.into[box])
         last = step is working.record.root
         heading = Heading("The loss, " if last else "Work out ", working.name(step))
-        blocks = [heading, Equations(working.forward(step), stacked=True)]
+        blocks: list[Block] = [heading, Equations(working.forward(step), stacked=True)]
         yield Slide("Loss" if last else "Forward", blocks, [step], scene.into[step])
 
 
@@ -157,7 +161,7 @@ def _folds_behind(scene: Scene, step: Value, done: set[Box]) -> list[Fold]:
 
 def _backward(working: Working, scene: Scene) -> Iterator[Slide]:
     record, one = working.record, working.number(1.0)
-    start = [
+    start: list[Block] = [
         Heading("Start from the loss"),
         Sentence("A value changes one for one with itself:"),
         Equations([working.gradient(record.root), one]),
@@ -225,10 +229,17 @@ def _running_sum(
 def _ending(working: Working, scene: Scene, parameters: list[Value], lr: float | None) -> Slide:
     shown = [each for each in parameters if each in scene.into]
     if lr is None:
-        return Slide("Result", [Heading("The gradients"), *working.gradients(parameters)], shown)
+        return Slide(
+            "Result", [Heading("The gradients"), *gradient_table(working, parameters)], shown
+        )
     words = "Every gradient was found at the old numbers, so all of them move together:"
-    rule = Sentence(working.update_rule(lr))
-    blocks = [Heading("One step downhill"), Sentence(words), rule, *working.update(parameters, lr)]
+    descent = Descent(working, parameters, lr)
+    blocks = [
+        Heading("One step downhill"),
+        Sentence(words),
+        Sentence(descent.rule()),
+        *descent.table(),
+    ]
     return Slide("Update", blocks, shown)
 
 

@@ -127,7 +127,9 @@ document.onkeydown = (event) => {
   go(to);
 };
 
-svg.style.setProperty("--width", `${width}px`);
+// A graph may shrink a little to fit. One so tall that it must scroll anyway keeps its size.
+svg.style.setProperty("--least", `${width * (height > 700 ? 1 : 0.8)}px`);
+svg.style.setProperty("--most", `${width * 1.5}px`);
 svg.style.setProperty("--shape", width / height);
 
 // In a notebook, take its theme and just the height that is needed.
