@@ -13,8 +13,8 @@ CLAIMS = {
         r"\['x', 'h', 'u', 'f'\]", "agree with 2 of 2", r"L = 0\.0026",
     ],
     "2-backpropagation-by-hand": [
-        r"loss = 0\.4789", "y − t", r"Right: ∂L/∂w₁₁", r"Wrong: ∂L/∂w₂₁", r"Right: ∂L/∂w[5₅]",
-        r"followed only the path", r"(w[1-8] +(\S+) +\2\n){8}", r"w1 +0\.000447584",
+        r"loss = 0\.4789", "y − t", r"Right: ∂L/∂w₁₁", r"Wrong: ∂L/∂w₂₁", r"Right: ∂L/∂w₅",
+        r"followed only the path", r"(w[₁-₈] +(\S+) +\2\n){8}", r"w₁ +0\.000447584",
         r"nudging: +0\.0004476\s+.*old W₂: 0\.0004476\n.*new W₂: 0\.000374", r"0\.3037 → 0\.2859",
     ],
     "3-xor": [
