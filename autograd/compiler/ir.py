@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 INT, FLOAT, POINTER = "i64", "double", "ptr"
+_LIKELY = '!prof !{!"branch_weights", i32 1000, i32 1}'
 
 
 def vector(element: str, width: int) -> str:
@@ -145,6 +146,12 @@ class Register:
             function.callee(name, zero.type, [self, align, mask, zero]), FLOAT, width
         )
 
+    def prefetch(self) -> None:
+        """Start fetching this into the cache. Any address will do: it cannot fault."""
+        reading, keep, data = (self.function.constant(n, "i32") for n in (0, 3, 1))
+        call = self.function.callee("llvm.prefetch.p0", "void", [self, reading, keep, data])
+        self.function.line(call)
+
     def entry(self, i: Any) -> Register:
         """Entry i of the table of 32-bit integers that this points to."""
         return self.offset(i, "i32").load("i32").cast("sext", INT)
@@ -257,9 +264,9 @@ class Function:
         self._known = known
 
     def choose(self, condition: Register, *arms: Callable[[], list[Register]]) -> list[Register]:
-        """The results of the first arm if the condition holds, else of the second."""
+        """The first arm's results if the condition holds, as it mostly should, or the second's."""
         *labels, after = (self._label() for _ in range(3))
-        self.line(f"br {condition}, label %{labels[0]}, label %{labels[1]}")
+        self.line(f"br {condition}, label %{labels[0]}, label %{labels[1]}, {_LIKELY}")
         results, ends, known = [], [], self._known
         for label, arm in zip(labels, arms, strict=True):
             self._known = dict(known)
@@ -273,6 +280,15 @@ class Function:
             self.effect(_phi(a, ends[0], b, ends[1]), a.element, a.width)
             for a, b in zip(*results, strict=True)
         ]
+
+    def amend(self, value: Register, sound: Register, mend: Callable[[], Register]) -> Register:
+        """`value`, with any lanes that are not `sound` taken from `mend()`, which seldom runs."""
+        key = f"amend {value.name}"
+        if key not in self._known:
+            every = self.pure(f"bitcast {sound} to i{sound.width}", f"i{sound.width}").equals(-1)
+            [result] = self.choose(every, lambda: [value], lambda: [sound.select(value, mend())])
+            self._known[key] = result
+        return self._known[key]
 
     @contextmanager
     def loop(

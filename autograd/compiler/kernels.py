@@ -80,7 +80,7 @@ def matrix_product(f: Function, width: int, height: int, span: int) -> None:
     end, room, terms, length = (table.entry(i) for i in range(4))
     over_batch = terms.equals(EACH_ROW)
     terms, length = over_batch.select(count, terms), over_batch.select(length, count)
-    carry_on = over_batch & fresh.equals(0)
+    anew = over_batch.equals(0) | fresh.differs(0)
 
     with (
         f.loop(0, length, width * span) as across,
@@ -97,9 +97,9 @@ def matrix_product(f: Function, width: int, height: int, span: int) -> None:
 
         cells = [(i, j) for i in range(height) for j in range(span)]
         sums = f.choose(
-            carry_on,
-            lambda: [c(i, j).load(FLOAT, width) for i, j in cells],
+            anew,
             lambda: [each for i in range(height) for each in [start(i)] * span],
+            lambda: [c(i, j).load(FLOAT, width) for i, j in cells],
         )
         with f.loop(4, 2 * terms + 4, 2, carry=sums) as k:
             term = table.offset(k.index, "i32")
@@ -184,6 +184,8 @@ def to_lanes(f: Function, width: int) -> None:
             else:
                 real = f.lanes_below(columns - across.index, width)
                 vectors = [place.load_masked(real) for place in places]
+                for place in places:
+                    place.offset(count * columns).prefetch()  # for the next block
             place = memory.offset(start + lanes.index + across.index * stride)
             for column in _transposed(vectors):
                 place.store(column)
