@@ -94,11 +94,11 @@ class Op:
 
     def describe(self, numbers: Sequence[Scalar], labels: Sequence[str]) -> tuple[str, str]:
         """For messages: ("log(p)", "p = 0.0")."""
-        spare = "x" if len(numbers) == 1 else "abcd"
-        names = [
-            (labels[i] if labels else "") or letter
-            for i, letter in enumerate(spare[: len(numbers)])
-        ]
+        known = [*labels, *[""] * len(numbers)][: min(len(numbers), 4)]
+        if isinstance(self.notation, Notation) and (place := self.notation.target) is not None:
+            known[place] = known[place] or "t"
+        spare = (letter for letter in "uvrspqmn" if letter not in labels)  # x may mean another
+        names = [label or next(spare) for label in known]
         more = ["…"] * (len(numbers) > len(names))
         given = [f"{name} = {number}" for name, number in zip(names, numbers, strict=False)]
         return f"{self.name}({', '.join(names + more)})", ", ".join(given + more)

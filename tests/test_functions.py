@@ -144,8 +144,8 @@ def test_only_floats_come_out_of_a_primitive():
         (abs, lambda y, x: math.nan, FloatingPointError, "mine"),
         (abs, lambda y, x: 1 / (x - 1), FloatingPointError, "mine"),
         (str, max, TypeError, "str"),
-        (lambda x: math.nan, max, ValueError, r"mine\(x\).*NaN"),
-        (lambda x: math.log(-x), max, ValueError, r"mine\(x\).*x = 1.0"),
+        (lambda x: math.nan, max, ValueError, r"mine\(u\).*NaN"),
+        (lambda x: math.log(-x), max, ValueError, r"mine\(u\).*u = 1.0"),
     ],
 )
 def test_a_faulty_primitive_is_reported(value, slopes, error, words):

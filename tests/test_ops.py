@@ -188,7 +188,7 @@ def test_leaving_a_domain_raises_at_once_and_names_the_operand(function, x, erro
     with pytest.raises(error, match=rf"^{name}\(.*p = {x}"):
         function(Value(x, label="p"))
     if isinstance(function, Op):
-        with pytest.raises(error, match=rf"^{name}\(x\).*x = {x}"):
+        with pytest.raises(error, match=rf"^{name}\(u\).*u = {x}"):
             function(x)
 
 

@@ -29,7 +29,8 @@ class TrainingJob(NamedTuple):
     batch_start: Any
     row: Any
     # The data
-    epochs: Any
+    start: Any  # and `stop` count rows straight through the epochs; `order` lists those between
+    stop: Any
     rows: Any
     batch: Any
     order: Any
@@ -109,11 +110,12 @@ def run_training(f: Function, width: int) -> None:
     clock, last_step = memory.offset(job.clock), last_step.cast("sitofp", FLOAT)
     with f.loop(0, budget):
         epoch, start, row = _read(fields, 3)
-        with f.when((epoch >= job.epochs) | (clock.load() > last_step)):
+        done = epoch * job.rows + row
+        with f.when((done >= job.stop) | (clock.load() > last_step)):
             f.give(f.constant(0))
         end = (start + job.batch).at_most(job.rows)
         count = (end - row).at_most(job.lanes)
-        listed = _pointer(job.order).offset(epoch * job.rows + row, "i32")
+        listed = _pointer(job.order).offset(done - job.start, "i32")
         order = job.order.equals(0).select(_pointer(job.order), listed)
         _load_rows(f, memory, job, count, order, row)
         run_steps(f, memory, job.gradient_steps, count, row.equals(start).cast("zext", INT))

@@ -51,9 +51,12 @@ class Run:
         steps, state = self._sound
         return steps, state[:, self._trainer.columns].tolist()
 
-    def aim(self, totals: Table, order: NDArray[np.int32] | None) -> None:
-        """Set the next epochs: one for each of `totals`, which gain their losses."""
+    def aim(self, totals: Table, start: int, stop: int, order: NDArray[np.int32] | None) -> None:
+        """Set the next rows, counted straight through the epochs, which `totals` are for."""
         trainer, rows, linked = self._trainer, self._rows, self._trainer.linked
+        whole = start % rows % self._batch == stop % rows % self._batch == 0
+        if not (whole and 0 <= start <= stop <= len(totals) * rows):
+            raise ValueError(f"rows {start} to {stop} are not whole batches of these epochs")
         if order is not None and not 0 <= order.min() <= order.max() < rows:
             raise ValueError(f"an order must list rows from 0 to {rows - 1}")
         self._totals, self._order = totals, order  # the job holds only their addresses
@@ -61,10 +64,11 @@ class Run:
             epoch=0,
             batch_start=0,
             row=0,
-            epochs=len(totals),
+            start=start,
+            stop=stop,
             rows=rows,
             batch=self._batch,
-            order=0 if order is None else address(order, np.int32, len(totals) * rows),
+            order=0 if order is None else address(order, np.int32, stop - start),
             totals=address(totals, np.float64, len(totals)),
             to_lanes=linked.code[to_lanes, trainer.width].address,
             sources=ctypes.addressof(self._sources),
@@ -76,9 +80,10 @@ class Run:
             weight_count=len(trainer.slots),
         )
         self._job = (ctypes.c_int64 * len(job))(*job)
+        self.seek(start)
 
     def seek(self, done: int) -> None:
-        """Go on from the batch that starts `done` rows into these epochs."""
+        """Go on from the batch that starts `done` rows in."""
         epoch, row = divmod(done, self._rows)
         self._job[:3] = [epoch, row, row]
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from autograd import functions
 from autograd.mapping import at_row, vmap
@@ -17,14 +16,13 @@ from autograd.nn.data import Table
 from autograd.nn.losses import LOSSES, Loss
 from autograd.nn.modules import Module
 from autograd.nn.optim import SGD, Adam, Optimizer
+from autograd.nn.shuffling import Stretch
 from autograd.op import NotANumber, is_real
 from autograd.twins import derivatives
 from autograd.value import Value
 
 if TYPE_CHECKING:
     from autograd.nn.native import NativeRun
-
-Order = NDArray[np.int32] | None
 
 _ROWS_A_GRAPH = 64  # so that memory does not grow with the batch
 _NUMBERS_A_CALL = 1 << 18
@@ -93,13 +91,13 @@ class Stepper:
             self.native.hand_back()
         self.lesson.optimizer.zero_grad()
 
-    def run(self, first: int, totals: Table, order: Order) -> Iterator[int]:
-        """Train for an epoch for each of `totals`. Now and then, yields how many rows are done."""
+    def run(self, stretch: Stretch, totals: Table) -> Iterator[int]:
+        """Train, and add to each epoch's total loss. Now and then, yields the rows done so far."""
         rows, native = len(self.lesson.inputs), self.native
-        done, python_steps, patience = 0, 0, 1
+        done, python_steps, patience = stretch.start, 0, 1
         if native:
-            native.run.aim(totals, order)
-        while done < rows * len(totals):
+            native.run.aim(totals, *stretch)
+        while done < stretch.stop:
             if native and not python_steps:
                 before, (done, stuck) = done, native.advance(done)
                 if stuck:
@@ -109,8 +107,12 @@ class Stepper:
             else:
                 epoch, start = divmod(done, rows)
                 size = min(self.lesson.batch, rows - start)
-                batch = range(start, start + size) if order is None else order[done : done + size]
-                totals[epoch] += self._step(batch, first + epoch + 1)
+                order = (
+                    range(start, rows)
+                    if stretch.order is None
+                    else stretch.order[done - stretch.start :]
+                )
+                totals[epoch] += self._step(order[:size], epoch + 1)
                 done, python_steps = done + size, max(0, python_steps - 1)
             yield done
 

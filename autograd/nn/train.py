@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +15,8 @@ from autograd.nn.losses import Loss
 from autograd.nn.modules import Module
 from autograd.nn.optim import Adam, Optimizer
 from autograd.nn.progress import Progress
-from autograd.nn.stepping import Lesson, Order, Stepper
-
-_ROWS_SHUFFLED_AT_ONCE = 1 << 16
+from autograd.nn.shuffling import Stretch, shuffled
+from autograd.nn.stepping import Lesson, Stepper
 
 
 @dataclass(repr=False)
@@ -75,10 +72,13 @@ def fit(
     lesson = Lesson(model, loss, _optimizer_for(model, loss, optimizer), inputs, targets, batch)
 
     totals = np.zeros(epochs)
+    in_order = [Stretch(0, epochs * rows, None)]
     with Stepper(lesson, compile) as stepper, Progress(epochs, progress) as bar:
-        for first, last, order in _orders(epochs, rows, shuffle and batch < rows, seed):
-            for done in stepper.run(first, totals[first:last], order):
-                finished = first + done // rows
+        for stretch in (
+            shuffled(epochs, rows, batch, seed) if shuffle and batch < rows else in_order
+        ):
+            for done in stepper.run(stretch, totals):
+                finished = done // rows
                 bar.show(finished, totals[finished - 1] / rows if finished else None)
     return History((totals / rows).tolist())
 
@@ -126,18 +126,3 @@ def _optimizer_for(model: Module, loss: Loss, optimizer: Optimizer | None) -> Op
             "Was it made for another model? Give it this one's model.parameters()."
         )
     return optimizer
-
-
-def _orders(
-    epochs: int, rows: int, shuffle: bool, seed: int | None
-) -> Iterator[tuple[int, int, Order]]:
-    """Spans of epochs, each with the order of its rows: one epoch's after another's."""
-    if not shuffle:
-        yield 0, epochs, None
-        return
-    generator = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
-    span = max(1, _ROWS_SHUFFLED_AT_ONCE // rows)
-    order = np.tile(np.arange(rows, dtype=np.int32), (min(span, epochs), 1))
-    for first in range(0, epochs, span):
-        part = order[: epochs - first]
-        yield first, first + len(part), generator.permuted(part, axis=1, out=part).reshape(-1)

@@ -195,7 +195,7 @@ def test_random_draws_are_refused(draw):
 @pytest.mark.parametrize(
     ("function", "bad", "error", "words"),
     [
-        (ag.grad(ag.log), -1.0, ValueError, r"log\(x\) needs a positive number, but x = -1.0"),
+        (ag.grad(ag.log), -1.0, ValueError, r"log\(u\) needs a positive number, but u = -1.0"),
         (ag.grad(ag.sqrt), 0.0, FloatingPointError, "sqrt"),
         (lambda x: ag.tanh(1 / x), 0.0, ZeroDivisionError, "division"),
         (lambda x: ag.sigmoid(ag.exp(x)), 1000.0, OverflowError, "exp"),
