@@ -57,7 +57,7 @@ def test_each_loss_to_second_order(name):
                 return float(mp.diff(lambda *y: definition(y, t), y, orders.tolist()))
 
         value, gradient = ag.value_and_grad(loss)(y, t)
-        assert value == loss(y, t).data == exactly(exact(0 * units[0]))
+        assert [value, loss(y, t).data] == [exactly(exact(0 * units[0]))] * 2
         np.testing.assert_allclose(gradient, [*map(exact, units)], 1e-12, 1e-15)
         second = [[exact(a + b) for b in units] for a in units]
         np.testing.assert_allclose(ag.hessian(loss)(y, t), second, 1e-9, 1e-15)
