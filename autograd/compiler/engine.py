@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import weakref
 from collections import OrderedDict
 from collections.abc import Iterable
 from functools import cache
@@ -42,30 +41,35 @@ def _detected() -> Host:
     return Host(llvm.get_host_cpu_name(), features.flatten(), width, registers)
 
 
+def _new_machine() -> Any:
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(host().cpu, host().features, opt=1, jit=True)
+
+
+_code_generator = cache(_new_machine)  # shared, since it grows to a megabyte once it is used
+
+
 class Library:
     """Machine code, which is freed along with this object."""
 
     def __init__(self, functions: list[Function]) -> None:
-        cpu, features, width, _ = host()
         text = [
             *sorted({line for function in functions for line in function.declarations}),
             *map(str, functions),
-            f'attributes #0 = {{ nounwind "min-legal-vector-width"="{64 * width}" }}',
+            f'attributes #0 = {{ nounwind "min-legal-vector-width"="{64 * host().width}" }}',
         ]
-        # The global context would keep every constant it ever saw, and an engine owns its target.
-        context = llvm.create_context()
-        target = llvm.Target.from_triple(llvm.get_process_triple())
-        machine = target.create_target_machine(cpu, features, opt=1, jit=True)
-        module = llvm.parse_assembly("\n".join(text), context)
-        module.verify()  # LLVM would abort the process on bad code, where this raises
-        self.engine = llvm.create_mcjit_compiler(module, machine)
+        # The global context would keep every constant that it ever saw.
+        with (
+            llvm.create_context() as context,
+            llvm.parse_assembly("\n".join(text), context) as module,
+        ):
+            module.data_layout = str(_code_generator().target_data)
+            module.verify()  # LLVM would abort the process on bad code, where this raises
+            code = _code_generator().emit_object(module)
+        # An engine owns the module and the machine that it is given, so it gets ones of its own.
+        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine())
+        self.engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self.engine.finalize_object()
-        weakref.finalize(self, _free, self.engine, context).atexit = False
-
-
-def _free(engine: Any, context: Any) -> None:
-    engine.close()  # first, since it frees a module that lives in the context
-    context.close()
 
 
 class Compiled(NamedTuple):
