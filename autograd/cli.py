@@ -82,6 +82,15 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _rate(text: str) -> float:
+    from autograd.tutor.expression import read_number
+
+    try:
+        return read_number(text)
+    except (ValueError, ArithmeticError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="autograd", description=ag.__doc__)
     parser.add_argument("--version", action="version", version=f"autograd {ag.__version__}")
@@ -92,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     xor.add_argument("--hidden", type=_count, default=2, help="hidden neurons (default: 2)")
     xor.add_argument("--seed", type=int, default=42, help="for the first weights (default: 42)")
     xor.add_argument("--epochs", type=_count, default=2000, help="(default: 2000)")
-    xor.add_argument("--lr", type=float, default=2.0, help="the learning rate (default: 2)")
+    xor.add_argument("--lr", type=_rate, default=2.0, help="the learning rate (default: 2)")
     xor.add_argument("-o", "--out", type=Path, default="out", help="a folder (default: out)")
     xor.set_defaults(run=_xor)
 
@@ -124,6 +133,6 @@ def _expression_command(
         help=f"{', '.join(kinds.split())}, or .html for a walkthrough",
     )  # fmt: skip
     command.add_argument("--digits", type=int, default=4, help="significant digits (default: 4)")
-    command.add_argument("--lr", type=float, help="end a walkthrough with an update at this rate")
+    command.add_argument("--lr", type=_rate, help="end a walkthrough with an update at this rate")
     command.set_defaults(run=_show, kinds=kinds.split())
     return command

@@ -51,7 +51,8 @@ def test_xor_gives_the_published_run_and_its_pictures(run):
      ("--lr 500", "overshoot")],
 )  # fmt: skip
 def test_a_run_that_fails_says_so_and_what_to_try(run, options, advice):
-    _, out, _ = run("xor", *options.split(), "--out", "a/b")
+    status, out, _ = run("xor", *options.split(), "--out", "a/b")
+    assert status == 0  # getting stuck is a result of the experiment, and not an error
     assert "did not learn" in out and advice in out and Path("a/b/boundary.svg").exists()
 
 
@@ -68,7 +69,7 @@ def test_draw(run, name, start):
 def test_options_and_values_in_any_order(run):
     run("draw", "-x*y", "x=2", "--mode", "backward", "-oa.dot", "y", "=", "-3", "--highlight", "x")
     assert "digraph backward" in (dot := Path("a.dot").read_text("utf-8")) and "y = −3" in dot
-    run("explain", *NEURON, "--lr", "0.1", "-o", "a.html")
+    run("explain", *NEURON, "--lr", "0,1", "-o", "a.html")
     assert "One step downhill" in Path("a.html").read_text("utf-8")
 
 
@@ -95,7 +96,8 @@ def test_explain(run):
         ("explain 1/x x=0", "other than 0"),
         ("xor --hidden 0", "1 or more"),
         ("xor --lr -1", "lr"),
-        ("xor --lr nan", "NaN"),
+        ("xor --lr nan", "cannot read 'nan'"),
+        ("explain x + y x=1 y=2", "in quotes"),
         ("train", "choose from"),
     ],
     ids=lambda text: text[:30],

@@ -207,9 +207,8 @@ def _problems(layers: list[LayerHealth]) -> Iterator[Problem]:
             else "Every path back from the loss meets a flat activation or a weight of 0."
         )
         if found:
-            yield Problem(
-                "blocked", found, f"No gradient reaches {where(found)}, so it cannot learn. {cause}"
-            )
+            words = f"No gradient reaches {where(found)}, so gradient descent cannot learn there."
+            yield Problem("blocked", found, f"{words} {cause}")
 
     if found := [i for i, layer in enumerate(hidden) if 0 < layer.gradient < VANISHING * top]:
         least = min(layers[i].gradient for i in found)

@@ -9,7 +9,9 @@ from math import isfinite
 from typing import NamedTuple
 
 from autograd.op import is_real
+from autograd.tutor.markup import DIGITS
 
+_EXACT = 400  # more places than a float has
 _DASHES = str.maketrans("−–—", "---")
 _TIMES_TEN = re.compile(r"[x×*·]10(?:\^|\*\*)?[({]?([-+]?\d+)[)}]?$")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?")
@@ -39,9 +41,6 @@ class Answer(NamedTuple):
         return re.sub("^-", "−", text)
 
 
-_EXACT = 400  # more places than a float has
-
-
 def read_answer(given: object) -> Answer:
     """A number, or text such as "0.0817", "−8.2e-2", "8.2 × 10⁻²", "0,0817" or "3/4"."""
     if not isinstance(given, str) and (isinstance(given, bool) or not is_real(given)):
@@ -65,4 +64,7 @@ def read_answer(given: object) -> Answer:
     places = -int(exponent)
     if float(text) == 0 and not 1 < places < _EXACT:  # a bare 0 or 0.0 is not a rounded 0.04
         return Answer(0.0, _EXACT, 17)
-    return Answer(float(text), places, len(digits))
+    # Rounded to the usual four digits, 123,457 has to be typed as 123500.
+    padding = len(text) - len(text.rstrip("0")) if text.lstrip("+-").isdecimal() else 0
+    padding = max(0, min(padding, len(digits) - DIGITS))
+    return Answer(float(text), places - padding, len(digits) - padding)

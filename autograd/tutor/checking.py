@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import product
 from math import isfinite
 from typing import Any, NamedTuple
 
 from autograd.tutor import markup
 from autograd.tutor.answers import Answer, read_answer
 from autograd.tutor.document import Block, Document, Sentence, Words
-from autograd.tutor.explanation import unrelated
 from autograd.tutor.markup import DIGITS, EQUALS
+from autograd.tutor.passages import faults, unrelated
 from autograd.tutor.paths import count_paths, list_paths
 from autograd.tutor.record import Record, operation
 from autograd.tutor.slips import Slip, describe, likely_slips
@@ -20,6 +21,9 @@ from autograd.value import Value
 MAX_BY_HAND = 2000  # values: no allowance is made for rounding in a longer pass
 MAX_DRIFT = 0.05  # of the gradient: rounding that loses more has lost the answer
 MAX_GUESSES = 3
+COARSE = 0.01  # of the gradient: a right answer that is further off is told the exact one
+
+Rounding = Callable[[float], float]
 
 RULE = (
     "An answer is right if, to the digits typed, it lies between the exact gradient and what "
@@ -88,13 +92,18 @@ def _mark(working: Working, node: Value, answer: Answer) -> tuple[Verdict, list[
     right, wrong = Verdict(True, answer.number, exact), Verdict(False, answer.number, exact)
     counts = count_paths(record, node)
     if not isfinite(exact):
-        faults = [working.fault(step) for step in record.culprits if step in counts]
-        return wrong, [Sentence("Wrong: ", claim, ". It has no finite value."), *faults[:1]]
+        reasons = faults(working, counts.keys() - {node})
+        return wrong, [Sentence("Wrong: ", claim, ". It has no finite value."), *reasons[:1]]
 
+    truth = markup.number(exact, markup.digits_to_tell(exact, answer.number, working.digits))
     noise = 1e-12 * sum(abs(record.contribution(link)) for link in record.uses[node])
     if abs(answer.number - exact) <= answer.unit / 2 + noise:
-        return right, [Sentence("Right: ", claim, ".")]
-    truth = working.number(exact)
+        if abs(answer.number - exact) <= COARSE * abs(exact) + noise:
+            return right, [Sentence("Right: ", claim, ".")]
+        remark = Sentence(
+            "Right: ", claim, ", to the digits typed. More exactly, it is ", truth, "."
+        )
+        return right, [remark]
     if _within_rounding(record, node, answer):
         remark = Sentence(
             "Right: ", claim, ", allowing for rounded steps. Unrounded, it is ", truth, "."
@@ -136,15 +145,21 @@ def _within_rounding(record: Record, node: Value, answer: Answer) -> bool:
     if len(record.grad) > MAX_BY_HAND or answer.digits > 12:
         return False
     exact, places, digits = record.grad[node], max(2, answer.places), max(2, answer.digits)
-    roundings: list[Callable[[float], float]] = [
+    roundings: list[Rounding] = [
+        float,
         lambda x: round(x, places),
-        lambda x: float(f"{x:.{digits}g}"),
+        lambda x: markup.round_to(x, digits),
     ]
     results = [exact]
-    for rounding in roundings:
+    # Random weights are only ever seen rounded, so that is where a student starts from.
+    seen = {
+        leaf: markup.round_to(record.numbers(leaf)[-1], max(digits, DIGITS))
+        for leaf in record.leaves
+    }
+    for rounding, leaves in product(roundings, [{}, seen]):
         for products in rounding, float:  # some round each product, and some only its factors
             try:
-                result = _by_hand(record, rounding, products)[node]
+                result = _by_hand(record, leaves, rounding, products)[node]
             except (ArithmeticError, ValueError):
                 continue  # rounding left the domain, so nobody went this way
             if abs(result - exact) <= MAX_DRIFT * abs(exact):
@@ -156,10 +171,10 @@ def _within_rounding(record: Record, node: Value, answer: Answer) -> bool:
 
 
 def _by_hand(
-    record: Record, rounding: Callable[[float], float], products: Callable[[float], float]
+    record: Record, leaves: Mapping[Value, float], rounding: Rounding, products: Rounding
 ) -> dict[Value, float]:
     """The gradients as a student gets them: from the textbook's formulas, rounding on the way."""
-    forward = record.replay({}, rounding)
+    forward = record.replay(leaves, rounding)
     grad = dict.fromkeys(record.grad, 0.0) | {record.root: 1.0}
     for step in reversed(record.steps):
         op, (result, numbers) = operation(step), forward[step]

@@ -9,7 +9,8 @@ from autograd.op import as_float
 from autograd.tutor import markup
 from autograd.tutor.document import Block, Equation, Sentence, Table
 from autograd.tutor.markup import ARROW, MINUS, Math
-from autograd.tutor.working import MAX_ROWS, Working
+from autograd.tutor.passages import MAX_ROWS
+from autograd.tutor.working import Working
 from autograd.value import Value
 
 
@@ -27,7 +28,9 @@ class Descent:
             raise ValueError(f"lr must be above 0 and finite, but got {lr}")
         self.working, self.parameters, self.lr = working, parameters, lr
         self.old = {each: working.record.numbers(each)[-1] for each in parameters}
-        self.new = {each: old - lr * working.record.grad[each] for each, old in self.old.items()}
+        self.new = {
+            each: _descend(old, lr, working.record.grad[each]) for each, old in self.old.items()
+        }
 
     def rule(self) -> Math:
         """w ← w − 2 × ∂L/∂w."""
@@ -38,12 +41,14 @@ class Descent:
 
     def equation(self, leaf: Value) -> Equation:
         """new w = 0.5 − 2 × 0.1 = 0.3."""
-        working, number = self.working, self.working.number
-        step = markup.product([number(self.lr), number(working.record.grad[leaf])])
+        working = self.working
+        numbers = self.old[leaf], self.lr, working.record.grad[leaf]
+        digits = working.digits_for(_descend, numbers, self.new[leaf]) or working.digits
+        old, *step = (markup.number(x, digits) for x in numbers)
         return [
             markup.concat(markup.symbol("new ", r"\text{new }"), working.name(leaf)),
-            markup.concat(number(self.old[leaf]), MINUS, step),
-            number(self.new[leaf]),
+            markup.concat(old, MINUS, markup.product(step)),
+            working.number(self.new[leaf]),
         ]
 
     def table(self) -> Iterator[Block]:
@@ -69,11 +74,16 @@ class Descent:
             return Sentence("The step is too long: the loss is undefined there.")
         before = record.numbers(record.root)[0]
         trend = "falls" if after < before else "rises" if after > before else "goes"
+        digits = markup.digits_to_tell(before, after, working.digits)
         return Sentence(
             "Through the same operations, ", working.name(record.root), f" now {trend} from ",
-            working.number(before), " to ", working.number(after),
+            markup.number(before, digits), " to ", markup.number(after, digits),
             ". A smaller rate would overshoot less." if after > before else ".",
         )  # fmt: skip
+
+
+def _descend(old: float, lr: float, gradient: float) -> float:
+    return old - lr * gradient
 
 
 def _the_rest(leaves: Sequence[Value]) -> list[Block]:

@@ -175,7 +175,7 @@ class Document:
 
 FORMATS = ".md", ".tex", ".txt"
 _TEX = r"""\documentclass{article}
-\usepackage{amsmath}
+\usepackage{amsmath,graphicx}
 \usepackage[margin=2cm]{geometry}
 \allowdisplaybreaks
 \setlength{\parindent}{0pt}

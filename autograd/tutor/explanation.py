@@ -7,15 +7,19 @@ from math import isfinite
 
 from autograd.tutor import markup
 from autograd.tutor.document import Block, Document, Equation, Equations, Heading, Sentence
-from autograd.tutor.markup import ARROW, DIGITS, DOT, EQUALS, Math
+from autograd.tutor.markup import DIGITS, DOT, EQUALS, Math
+from autograd.tutor.passages import cancelling, faults, givens, unrelated, with_legend
 from autograd.tutor.paths import Path, count_paths, list_paths
 from autograd.tutor.record import Record
-from autograd.tutor.working import Working, legend
+from autograd.tutor.working import Working
 from autograd.value import Value
 
 MAX_FACTORS = 12  # a longer chain is explained value by value
 MAX_LINES = 60  # of one pass; beyond that, only its two ends are written out
 _ENDS = 4
+_RULE = (
+    "gradient is the upstream gradient times the local slope, summed over every use of the value."
+)
 
 
 class Explanation(Document):
@@ -42,39 +46,27 @@ def explain(loss: Value, wrt: Value | str | None = None, *, digits: int = DIGITS
     record = Record(loss)
     working = Working(record, digits)
     if wrt is None:
-        return Explanation(_with_legend(_whole_pass(working)), loss.data)
+        return Explanation(with_legend([*_whole_pass(working)]), loss.data)
     target = record.find(wrt)
     if target not in record.grad:
         return Explanation([unrelated(working, target)], 0.0)
     counts = count_paths(record, target)
     paths = list_paths(record, target, counts)
-    blocks = _with_legend(_one_gradient(working, target, counts, paths))
+    blocks = with_legend([*_one_gradient(working, target, counts, paths)])
     return Explanation(blocks, record.grad[target], paths, counts[loss])
-
-
-def unrelated(working: Working, stranger: Value) -> Sentence:
-    root, name = working.name(working.record.root), Record(stranger).name(stranger)
-    return Sentence(
-        "No path leads from ", root, " back to ", name if stranger.label else "this value",
-        ", so the gradient is 0. If you expected one, check that it is the very Value that ",
-        root, " was computed from, and not a copy or one from another pass.",
-    )  # fmt: skip
 
 
 def _whole_pass(working: Working) -> Iterator[Block]:
     record = working.record
     yield Heading("Given")
-    yield from working.givens()
+    yield from givens(working)
     if record.steps:
         yield Heading("Forward pass")
         yield from _lines(record.steps, working.forward, MAX_LINES)
     yield Heading("Backward pass")
-    yield Sentence(
-        "Start at ", working.name(record.root), " and work back. Each gradient is the upstream "
-        "gradient times the local slope, summed over every use of the value.",
-    )  # fmt: skip
+    yield Sentence("Start at ", working.name(record.root), f" and work back. Each {_RULE}")
     yield from _value_by_value(working, record.grad, MAX_LINES)
-    yield from map(working.fault, record.culprits[:3])
+    yield from faults(working)
 
 
 def _one_gradient(
@@ -90,17 +82,15 @@ def _one_gradient(
         yield Sentence(
             *_how_many(counts[record.root]), *route,
             ", too long to write as a chain." if paths else ", too many to list.",
-            " Going value by value gives the same total: each gradient is the upstream gradient "
-            "times the local slope, summed over every use of the value.",
+            f" Going value by value gives the same total: each {_RULE}",
         )  # fmt: skip
         yield from _value_by_value(working, counts, 3 * _ENDS)
     else:
         plan = "it." if len(paths) == 1 else "each, then add the paths."
         yield Sentence(*_how_many(len(paths)), *route, f". Multiply the local slopes along {plan}")
-        yield from _path_by_path(working, symbol, paths, result)
-    at_fault = [step for step in record.culprits if step in counts and step is not target]
+        yield from _path_by_path(working, symbol, paths, record.grad[target])
     if not isfinite(record.grad[target]):
-        yield from map(working.fault, at_fault[:3])
+        yield from faults(working, counts.keys() - {target})
 
 
 def _how_many(count: float) -> list[str | Math]:
@@ -114,15 +104,15 @@ def _how_many(count: float) -> list[str | Math]:
 
 
 def _path_by_path(
-    working: Working, symbol: Math, paths: list[Path], result: Math
+    working: Working, symbol: Math, paths: list[Path], exact: float
 ) -> Iterator[Block]:
     record = working.record
     links = list(dict.fromkeys(link for path in paths for link in path.links))
     names = [markup.symbol(f"path {i}", rf"\text{{path {i}}}") for i in range(1, len(paths) + 1)]
     for name, path in zip(names, paths, strict=True):
-        stops = [record.root, *[link.operand for link in path.links]]
-        route = markup.joined(ARROW, [working.name(stop) for stop in stops])
-        yield Heading(name.text.capitalize() + ": " if len(paths) > 1 else "Path: ", route)
+        yield Heading(
+            name.text.capitalize() + ": " if len(paths) > 1 else "Path: ", working.route(path)
+        )
         slopes = [working.slope_formula(x.node, x.place) or working.local(x) for x in path.links]
         chain = [
             name if len(paths) > 1 else symbol,
@@ -134,12 +124,12 @@ def _path_by_path(
         yield Equations(chain, stacked=True)
     if len(paths) > 1:
         yield Heading("Sum over the paths")
-        products = [working.number(path.product) for path in paths]
-        yield Equations([symbol, markup.total(names), markup.total(products), result])
+        products = working.total([path.product for path in paths], exact)
+        yield Equations([symbol, markup.total(names), products, working.number(exact)])
     passed = {link.node for link in links}
     for link in links:
         if record.cancels(link) and link.operand in passed:
-            yield from working.cancelling(link.node)
+            yield from cancelling(working, link.node)
 
 
 def _value_by_value(working: Working, nodes: Container[Value], limit: int) -> Iterator[Block]:
@@ -148,7 +138,7 @@ def _value_by_value(working: Working, nodes: Container[Value], limit: int) -> It
     yield from _lines(ordered, working.backward, limit)
     losses = [step for step in record.short_cuts if step.operands[-1] in nodes]
     if losses:
-        yield from working.cancelling(losses[0])
+        yield from cancelling(working, losses[0])
 
 
 def _lines(
@@ -161,8 +151,3 @@ def _lines(
     yield Equations(*map(write, nodes[:ends]))
     yield Sentence(f"The next {len(nodes) - 2 * ends:,} values go the same way. Last come:")
     yield Equations(*map(write, nodes[-ends:]))
-
-
-def _with_legend(blocks: Iterable[Block]) -> list[Block]:
-    blocks = list(blocks)
-    return blocks + legend(blocks)

@@ -27,8 +27,9 @@ _TOKEN = re.compile(
     rf"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|½)|(?P<name>{_NAME}|√)"
     rf"|(?P<power>⁻?[{_RAISED}]+)|(?P<sign>\*\*|[-+*/^(),=;])|(?P<other>\S)"
 )
-_SIGNS = str.maketrans("−–—×·⋅∗÷[]\n", "---****/();")
+_SIGNS = str.maketrans("−–—×·⋅∗÷[]{}\r\n", "---****/()();;")
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
+_INSTEAD = {"|": "write |x| as abs(x)", ".": "write np.exp(x) or math.exp(x) as exp(x)"}
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -73,20 +74,30 @@ _ALIASES = {
 }  # fmt: skip
 
 
+def read_number(text: str) -> float:
+    """A number written like an answer, or an angle such as pi/2."""
+    if "pi" in text or "π" in text:
+        return evaluate(text, {}).data
+    if re.search(r"[\d.]\s+[\d.]", text):  # which an answer may do to group its digits
+        raise ValueError(f"expected one number, but got {text!r:.60}")
+    return read_answer(text).number
+
+
 def read_values(text: str) -> dict[str, Value]:
     """Leaves, from text such as "w=0.5 x=2 b=−1"."""
     stray, *parts = re.split(rf"(?:^|[\s,;])({_NAME})\s*=", text)
     if stray.strip():
-        raise ValueError(f"cannot read {stray.strip()!r:.60}; give each variable as in x=2")
+        raise ValueError(
+            f"cannot read {stray.strip()!r:.60}; put the expression first and in quotes, "
+            "then each variable as in x=2"
+        )
     values: dict[str, Value] = {}
     for name, number in zip(parts[::2], parts[1::2], strict=True):
         if name in values:
             raise ValueError(f"{name} is given twice")
         try:
-            if re.search(r"[\d.]\s+[\d.]", number):  # which an answer may do to group its digits
-                raise ValueError(f"expected one number, but got {number.strip()!r:.60}")
-            values[name] = Value(read_answer(number.strip(" ,;")).number, name)
-        except ValueError as error:
+            values[name] = Value(read_number(number.strip().strip(" ,;")), name)
+        except (ValueError, ArithmeticError) as error:
             raise ValueError(f"for {name}: {error}") from None
     return values
 
@@ -113,7 +124,8 @@ class _Formula:
         for token in _TOKEN.finditer(self.text.translate(_SIGNS)):
             kind, word = token.lastgroup, token[0]
             if kind == "other":
-                raise ValueError(f"{word!r} has no meaning in an expression; use + - * / ^ and ( )")
+                advice = _INSTEAD.get(word, "use + - * / ^ and ( )")
+                raise ValueError(f"{word!r} has no meaning in an expression; {advice}")
             ended = before is not None and (before.lastgroup != "sign" or before[0] == ")")
             if before and ended and (kind != "sign" or word == "(") and kind != "power":
                 if before.lastgroup == "name" and word != "(" and self._function(before[0]):
@@ -140,6 +152,8 @@ class _Formula:
         except (SyntaxError, RecursionError, MemoryError) as error:
             if not isinstance(error, SyntaxError) or "too many nested" in error.msg:
                 raise _too_deep() from None
+            if re.match(r"_0 \( [^()]* \) =", self.source):
+                raise ValueError("name the result without its arguments, as in f = x^2") from None
             unpaired = self.source.count("(") != self.source.count(")")
             reason = "its brackets do not pair up" if unpaired else "a sign is out of place"
             raise ValueError(f"cannot read {self.text!r:.60}: {reason}") from None

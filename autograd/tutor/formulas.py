@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Sequence
-from math import isfinite, nan, pi, sqrt, tau
+from math import e, isfinite, nan, pi, sqrt, tau
 from typing import Any
 
 from autograd import ops
@@ -24,7 +25,9 @@ _RELATIONS = {
         ("ne", "≠", r"\ne"),
     ]
 }
+_NEGATIVE = re.compile(r"−[\d.]+(e[-+]\d+)?")
 _CONSTANTS = {
+    e: markup.name("e"),
     pi: markup.name("π"),
     2 / sqrt(pi): markup.symbol("2/√π", r"\frac{2}{\sqrt{\pi}}", QUOTIENT),
     1 / sqrt(tau): markup.symbol("1/√(2π)", r"\frac{1}{\sqrt{2\pi}}", QUOTIENT),
@@ -42,10 +45,12 @@ class Formula(Arithmetic):
     def record(self, op: Op, operands: Sequence[Any]) -> Any:
         if op is ops.multiply and operands[0] is operands[1]:
             return self**2
-        if op in (ops.multiply, ops.power) and _is_one(operands[1]):
+        if op in (ops.multiply, ops.power) and _is_plain(operands[1], 1):
             return operands[0]
-        if op is ops.multiply and _is_one(operands[0]):
+        if op is ops.multiply and _is_plain(operands[0], 1):
             return operands[1]
+        if op is ops.multiply and _is_plain(operands[0], -1):
+            return -operands[1]
         try:
             number = op.value(*map(_number, operands))
         except (ArithmeticError, ValueError):
@@ -73,6 +78,12 @@ def operation(op: Op, operands: Sequence[Formula | float], digits: int) -> Math:
         return markup.total(parts)
     if op.notation is None:
         return markup.call(op.name, parts)
+    if (
+        op is ops.multiply
+        and isinstance(operands[0], Formula)
+        and _NEGATIVE.fullmatch(parts[0].text)
+    ):
+        parts[0] = markup.bracketed(parts[0])  # for + (−2) × 3, rather than + (−2 × 3)
     result = markup.written(op.notation, parts)
     if op is ops.divide:
         return result._replace(html=markup.fraction(parts[0].html, parts[1].html))
@@ -83,6 +94,9 @@ def operation(op: Op, operands: Sequence[Formula | float], digits: int) -> Math:
 
 def slopes(op: Op, result: Formula, operands: Sequence[Formula | float]) -> list[Math] | None:
     """A formula for each slope of `op`, or None if its rule runs on plain numbers only."""
+    if op is ops.power and not isinstance(base := operands[0], Formula) and base != e:
+        # The slope of 2^x is written with log(2), and not with 0.6931.
+        operands = [Formula(as_math(base, result.digits), base, result.digits), operands[1]]
     try:
         found = (op.textbook or op.slopes)(result, *operands)
     except (TypeError, AttributeError, ArithmeticError, ValueError):
@@ -92,13 +106,17 @@ def slopes(op: Op, result: Formula, operands: Sequence[Formula | float]) -> list
 
 def _raised(base: Math, exponent: str, latex: str) -> Math:
     """x² in place of x^2."""
-    base = base if base.binding == ATOM else markup.bracketed(base)
+    base = (
+        base
+        if base.binding == ATOM and base.text[-1] not in "⁰¹²³⁴⁵⁶⁷⁸⁹"
+        else markup.bracketed(base)
+    )
     text = base.text + exponent.translate(markup.SUPERSCRIPTS)
     return Math(text, latex, f"{base.html}<sup>{exponent}</sup>", POWER)
 
 
-def _is_one(operand: object) -> bool:
-    return not isinstance(operand, Formula) and operand == 1
+def _is_plain(operand: object, number: float) -> bool:
+    return not isinstance(operand, Formula) and operand == number
 
 
 def _number(operand: Formula | float) -> float:

@@ -11,6 +11,7 @@ from html import escape
 from typing import NamedTuple
 
 from autograd.op import ATOM, POWER, PRODUCT, QUOTIENT, SUM, Notation
+from autograd.tutor.escaping import as_latex, printable
 
 DIGITS = 4
 MAX_TERMS = 10  # a longer sum or list is written with its middle left out
@@ -91,6 +92,16 @@ def check_digits(digits: int) -> int:
     return int(digits)
 
 
+def round_to(x: float, digits: int) -> float:
+    """The number that a reader sees, at so many significant digits."""
+    return float(f"{x:.{digits}g}")
+
+
+def digits_to_tell(a: float, b: float, least: int) -> int:
+    """How many digits show that two numbers differ, if they do."""
+    return next((n for n in range(least, 18) if round_to(a, n) != round_to(b, n)), least)
+
+
 def rounded(x: float, digits: int = DIGITS) -> str:
     """A number to so many significant digits. −0.0 is 0, and 3e-9 is not."""
     if math.isnan(x):
@@ -100,6 +111,12 @@ def rounded(x: float, digits: int = DIGITS) -> str:
 
 def number(x: float, digits: int = DIGITS) -> Math:
     return numeral(rounded(x, digits))
+
+
+def given(x: float, digits: int) -> Math:
+    """In full if it is short enough to have been typed, so that 1.00012 is not stated as 1."""
+    typed = min(digits + 4, 15)
+    return number(x, max(typed, digits) if round_to(x, typed) == x else digits)
 
 
 def numeral(text: str) -> Math:
@@ -114,61 +131,22 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-# Names. The LaTeX keeps to commands that TeX, MathJax and KaTeX all know.
+# Names
 
 _LETTER = re.compile(r"([A-Za-zα-ωΓΔΘΛΞΠΣΦΨΩ])((?:[₀-₉]+,?)*)")
 _WORD = re.compile(r"[\w.,'′]+")
-_UNPRINTABLE = ("Cc", "Cs", "Cn")
-_ESCAPES = {
-    **{character: "\\" + character for character in "#$%&_{}"},
-    **{character: f"{{{character}}}" for character in "<>[]*"},
-    **{character: rf"\texttt{{{character}}}" for character in "\"'"},
-    **{chr(ord("₀") + digit): f"{{}}_{digit}" for digit in range(10)},
-    **{str(digit).translate(SUPERSCRIPTS): f"{{}}^{digit}" for digit in range(10)},
-    "\\": r"{\backslash}",
-    "|": r"{\vert}",
-    "^": r"\hat{\ }",
-    "~": r"{\sim}",
-    "`": r"\grave{\ }",
-    "-": r"\text{-}",  # on its own, so that two do not become a dash
-    " ": r"\ ",
-    "−": "{-}",
-    "×": r"{\times}",
-    "·": r"{\cdot}",
-    "′": "{}'",
-    "∂": r"{\partial}",
-    "ŷ": r"\hat{y}",
-    "ο": "o",
-    "ς": r"{\varsigma}",
-    "λ": r"{\lambda}",  # Unicode spells it lamda
-    "Λ": r"{\Lambda}",
-}
-for _letter in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ":
-    _spelt = unicodedata.name(_letter).split()[-1]
-    _ESCAPES[_letter] = f"{{\\{_spelt.lower() if _letter.islower() else _spelt.title()}}}"
-_RUNS = re.compile(f"[^{re.escape(''.join(_ESCAPES))}]+|.")
-
-
-def printable(text: str) -> str:
-    """Text with its control characters, which XML and TeX both refuse, spelt out."""
-    if text.isprintable():
-        return text
-    return "\n".join(
-        "".join(repr(c)[1:-1] if unicodedata.category(c) in _UNPRINTABLE else c for c in line)
-        for line in text.expandtabs(4).splitlines()
-    )
 
 
 def name(label: str, copy: int = 0) -> Math:
     """A user's text, which stays text. `copy` tells apart values that share a label."""
     if match := _LETTER.fullmatch(label):
         letter, index = match[1], unicodedata.normalize("NFKC", match[2])
-        latex = _ESCAPES.get(letter, letter) + (f"_{{{index}}}" if index else "")
+        latex = (letter if letter.isascii() else as_latex(letter)) + (
+            f"_{{{index}}}" if index else ""
+        )
         result = Math(label, latex, f"<var>{letter}</var>" + f"<sub>{index}</sub>" * bool(index))
     else:
-        lines = [_RUNS.sub(_latex_run, line) for line in label.split("\n")]
-        stacked = r"\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}"
-        latex = "{" + (stacked if len(lines) > 1 else lines[0]) + "}"
+        latex = "{" + as_latex(label) + "}"
         html = f'<span class="label">{escape(label)}</span>'
         result = Math(label, latex, html, ATOM if _WORD.fullmatch(label) else SUM)
     if not copy:
@@ -179,10 +157,6 @@ def name(label: str, copy: int = 0) -> Math:
         f"{result.html}<sup>({copy})</sup>",
         result.binding,
     )
-
-
-def _latex_run(run: re.Match[str]) -> str:
-    return _ESCAPES.get(run[0]) or rf"\text{{{run[0]}}}"
 
 
 def derivative(of: Math, by: Math) -> Math:

@@ -8,6 +8,7 @@ from itertools import count
 
 from autograd.op import Notation
 from autograd.tutor import markup
+from autograd.tutor.escaping import printable
 from autograd.tutor.markup import SUBSCRIPTS, SUPERSCRIPTS, Math
 from autograd.value import Value
 
@@ -15,7 +16,7 @@ MAX_LABEL = 100  # characters
 
 
 class Names:
-    """Without a label, leaves are u₁, u₂ …, results v₁, v₂ … and the last is L.
+    """Without a label, leaves are u₁, u₂ …, results v₁, v₂ … and the last is L, or else J.
 
     Values that share a label become h⁽¹⁾, h⁽²⁾ … in the order of the forward pass, which is how
     textbooks number both layers and examples.
@@ -24,8 +25,10 @@ class Names:
     def __init__(self, leaves: list[Value], steps: list[Value], root: Value) -> None:
         labels = {node: _shown(node.label) for node in (*leaves, *steps) if node.label != ""}
         self._uses = Counter(labels.values())
-        if unnamed := not labels.get(root) and self._uses["L"] != 1:  # a batch's are L⁽¹⁾, L⁽²⁾ …
-            labels[root] = "L"
+        # A batch's losses become L⁽¹⁾, L⁽²⁾ …, which leaves L free. One loss plus a penalty is J.
+        free = [] if labels.get(root) else [x for x in "LJ" if self._uses[x] != 1]
+        if free:
+            labels[root] = free[0]
         self._names: dict[Value, tuple[str, int]] = {}
         copies: dict[str, Iterator[int]] = {}
         for nodes, spare in (leaves, self._spare("u")), (steps, self._spare("v")):
@@ -34,8 +37,8 @@ class Names:
                 if self._uses.get(label, 0) > 1 and label not in copies:
                     copies[label] = self._copies(label)
                 self._names[node] = label, next(copies[label]) if label in copies else 0
-        if unnamed:
-            self._names[root] = "L", 0
+        if free:
+            self._names[root] = free[0], 0
 
         losses = [step for step in steps if _has_plain_target(step)]
         alone = len(losses) == 1 and "t" not in self._uses
@@ -86,5 +89,5 @@ def _has_plain_target(node: Value) -> bool:
 
 
 def _shown(label: object) -> str:
-    text = markup.printable("" if label is None else str(label)).strip()
+    text = printable("" if label is None else str(label)).strip()
     return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"

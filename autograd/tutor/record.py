@@ -41,7 +41,7 @@ class Record:
     def __init__(self, root: Value) -> None:
         if not isinstance(root, Value):
             raise TypeError(
-                f"expected one Value, such as a loss, but got {type(root).__name__} {root!r:.60}"
+                f"expected one Value, such as a loss, but got {type(root).__name__}"
                 + ". Pick one of them, or add them with ag.sum." * isinstance(root, (list, tuple))
             )
         if not isinstance(root.data, float):
@@ -121,9 +121,7 @@ class Record:
         if isinstance(node, str):
             return self.name.find(node)
         if not isinstance(node, Value):
-            raise TypeError(
-                f"expected a Value or its label, but got {type(node).__name__} {node!r:.60}"
-            )
+            raise TypeError(f"expected a Value or its label, but got {type(node).__name__}")
         return node
 
     @cached_property

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from autograd.tutor import markup
 from autograd.tutor.answers import Answer
 from autograd.tutor.document import Words
-from autograd.tutor.markup import ARROW, EQUALS
+from autograd.tutor.markup import EQUALS
+from autograd.tutor.passages import operation_name
 from autograd.tutor.paths import Path
 from autograd.tutor.record import Link, Record, operation
 from autograd.tutor.working import Working
@@ -130,8 +131,7 @@ def describe(working: Working, slip: Slip) -> list[Words]:
 def _routes(working: Working, paths: Sequence[Path]) -> list[Words]:
     words: list[Words] = []
     for path in paths:
-        stops = [path.links[0].node, *[link.operand for link in path.links]]
-        words += [" and ", markup.joined(ARROW, [working.name(stop) for stop in stops])]
+        words += [" and ", working.route(path)]
     return words[1:]
 
 
@@ -141,6 +141,10 @@ def _factor(working: Working, link: Link) -> list[Words]:
     words: list[Words] = [markup.joined(EQUALS, list(shown.values()))]
     if len(link.node.operands) == 1:
         layer = working.record.layers.get(link.node)
-        name = markup.name(markup.printable(operation(link.node).name))
-        words += [" (the slope of ", *[f"the {layer}'s "] * bool(layer), name, ")"]
+        words += [
+            " (the slope of ",
+            *[f"the {layer}'s "] * bool(layer),
+            operation_name(link.node),
+            ")",
+        ]
     return words

@@ -38,6 +38,12 @@ def draw(subject: Any, /, *args: Any, **options: Any) -> Diagram:
     """
     if not hasattr(subject, "parameters"):
         return draw_passes(subject, *args, **options)
+    modes = [each for each in args if isinstance(each, str)]
+    if modes or options.keys() & {"mode", "highlight", "depth"}:
+        raise TypeError(
+            "mode, highlight and depth are for a computation, not a model. "
+            'Draw a loss instead, as in ag.draw(nn.mse(model(x), t), "backward").'
+        )
     from autograd.viz.network import draw_network  # here, since nn loads NumPy
 
     return draw_network(subject, *args, **options)

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 from autograd import graph
 from autograd.tutor.layers import is_parameter
 from autograd.tutor.markup import counted
+from autograd.tutor.passages import MAX_FAULTS
 from autograd.tutor.record import Link, Record
 from autograd.value import Value
 
@@ -58,7 +59,7 @@ class Scene:
     def __init__(self, record: Record, keep: Iterable[Value] = (), depth: int | None = None):
         self.record = record
         self.notes: list[str] = []
-        self._keep = {record.root, *keep, *record.culprits[:3]}
+        self._keep = {record.root, *keep, *record.culprits[:MAX_FAULTS]}
         self._everything = [*record.leaves, *record.steps]
         near = self._everything if depth is None else list(chain(*self._levels(depth)))
         if not (self._show(near, depth) or self._show_neurons(near, depth)):

@@ -2,36 +2,66 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from autograd.tutor import markup
 from autograd.tutor.descent import Descent
-from autograd.tutor.document import Block, Document, Equations, Heading, Sentence
+from autograd.tutor.document import (
+    FORMATS,
+    Block,
+    Document,
+    Equations,
+    FilePath,
+    Heading,
+    Sentence,
+    destination,
+)
 from autograd.tutor.markup import BLANK, DIGITS
+from autograd.tutor.passages import faults, givens, with_legend
 from autograd.tutor.paths import count_paths
 from autograd.tutor.record import Record
-from autograd.tutor.working import Working, legend
+from autograd.tutor.working import Working
 from autograd.value import Value
 from autograd.viz.diagram import Diagram
 from autograd.viz.folding import MAX_BOXES, MAX_EDGES, Scene
 from autograd.viz.passes import Picture
 
+_UNROUNDED = "Nothing here was rounded on the way, so a pass by hand may differ in its last digits."
+
 
 class Figure(Sentence):
-    """A diagram that Markdown carries within it. Text and LaTeX go without."""
+    """A diagram that Markdown carries within it, until it is saved. Plain text goes without."""
 
-    def __init__(self, diagram: Diagram, description: str) -> None:
+    def __init__(self, diagram: Diagram, description: str, file: str = "") -> None:
         super().__init__()
-        self.diagram, self.description = diagram, description
+        self.diagram, self.description, self.file = diagram, description, file
 
     def markdown(self) -> str:
-        return f"![{self.description}]({self.diagram.data_uri()})"
+        return f"![{self.description}]({self.file or self.diagram.data_uri()})"
+
+    def latex(self) -> str:
+        size = r"width=\linewidth,height=0.7\textheight,keepaspectratio"
+        return self.file and rf"\includegraphics[{size}]{{{self.file}}}"
 
 
 class Sheet(Document):
     def __init__(self, blocks: Iterable[Block], diagram: Diagram) -> None:
         super().__init__(blocks)
         self.diagram = diagram
+
+    def save(self, path: FilePath) -> None:
+        """Write .md, .tex or .txt. The diagram of a.md goes in a.md.svg, of a.tex in a.tex.pdf."""
+        file, kind = destination(path, FORMATS)
+        blocks = self._blocks
+        if ending := {".md": ".svg", ".tex": ".pdf"}.get(kind):
+            name = re.sub(r"[^\w.-]", "-", file.name) + ending  # which neither needs to quote
+            self.diagram.save(file.with_name(name))
+            blocks = [
+                Figure(x.diagram, x.description, name) if isinstance(x, Figure) else x
+                for x in blocks
+            ]
+        Document(blocks).save(file)
 
 
 class Worksheet(Sheet):
@@ -76,13 +106,17 @@ def worksheet(
 
     blank, full = (Picture(working, scene, blank=blank).diagram() for blank in (True, False))
     precision = Sentence(f"Give your answers to {markup.counted(digits, 'significant digit')}.")
-    givens = [Heading("Given"), *working.givens()]
     questions: list[Block] = [
-        *givens,
+        Heading("Given"),
+        *givens(working),
         precision,
         Figure(blank, "The graph, with blanks to fill in"),
     ]
-    answers: list[Block] = [Heading("Answer key"), Figure(full, "The graph, filled in")]
+    answers: list[Block] = [
+        Heading("Answer key"),
+        Sentence(_UNROUNDED),
+        Figure(full, "The graph, filled in"),
+    ]
     asked = 0
     for task, equations, shown in parts:
         if equations:
@@ -90,7 +124,7 @@ def worksheet(
             questions += [task, Equations(*blanks, start=asked + 1)]
             answers += [task, Equations(*equations, start=asked + 1)]
             asked += len(equations)
-    answers += map(working.fault, record.culprits[:3])
-    sheet = Worksheet(questions, blank)
-    sheet.key = Sheet(answers + legend(answers), full)
+    answers += faults(working)
+    sheet = Worksheet(with_legend(questions), blank)
+    sheet.key = Sheet(with_legend(answers), full)
     return sheet

@@ -13,6 +13,7 @@ from autograd.nn.blueprint import layers_of
 from autograd.nn.diagnosis import activation_name
 from autograd.nn.modules import Module, Neuron, _inputs, subscript
 from autograd.tutor import markup
+from autograd.tutor.escaping import printable
 from autograd.tutor.markup import DIGITS, counted
 from autograd.viz import diagram as look
 from autograd.viz.diagram import Diagram, row, table
@@ -45,7 +46,9 @@ def draw_network(model: Module, x: Any = None, *, digits: int = DIGITS) -> Diagr
     }
     labelled = all(len(rows[a]) * len(rows[b]) <= _MAX_LABELLED for a, b in pairs)
     roomy = len(kept) <= 5
-    gap, spacing = (2.9 if roomy else 1.5), (1.15 if labelled else 0.85)
+    along = {f"n{a}_{i}": _along(len(rows[a]), len(rows[b])) for a, b in pairs for i in rows[a]}
+    clear = max((0.8 / min(x, 1 - x) for x in along.values() if labelled), default=0)  # of a circle
+    gap, spacing = (max(2.9, clear) if roomy else 1.5), (1.15 if labelled else 0.85)
 
     dot = look.digraph("network", layout="neato", outputorder="edgesfirst")  # it obeys pins
     dot.node_attr.update(shape="plain")
@@ -70,13 +73,13 @@ def draw_network(model: Module, x: Any = None, *, digits: int = DIGITS) -> Diagr
     largest = max(filter(isfinite, map(abs, weights.values())), default=0) or 1.0
     for (source, target), weight in weights.items():
         dot.edge(source, target, **_line(weight, largest, 4.5 if labelled else 2.5))
-        if labelled and roomy:  # off centre, where lines do not cross
+        if labelled and roomy:
             ink, fill = (
                 (look.ORANGE_INK, look.ORANGE_TINT)
                 if weight < 0
                 else (look.BLUE_INK, look.BLUE_TINT)
             )
-            place = 0.29 * places[source] + 0.71 * places[target]
+            place = places[source] + along[source] * (places[target] - places[source])
             label = table(row(markup.rounded(weight, digits), ink, 10, fill))
             dot.node(f"{source}_{target}", label, pos=_pinned(place))
 
@@ -104,7 +107,7 @@ def _columns(model: Module, x: Any) -> list[_Column]:
             f"{role.layer if role else 'layer'}\n{len(neurons):,} × {activation_name(neurons[0])}"
         )
         own = [neuron._output_name for neuron in neurons]
-        columns.append(_Column(markup.printable(title), own, neurons, [v.data for v in signal]))
+        columns.append(_Column(printable(title), own, neurons, [v.data for v in signal]))
     return columns
 
 
@@ -114,6 +117,11 @@ def _ends(count: int, limit: int) -> list[int | None]:
         return [*range(count)]
     half = (limit - 1) // 2
     return [*range(half), None, *range(count - half, count)]
+
+
+def _along(sources: int, targets: int) -> float:
+    """How far along the lines between two columns they are evenly apart, to carry their labels."""
+    return sources / (sources + 1) if sources <= targets else 1 / (targets + 1)
 
 
 def _neuron(column: _Column, i: int, digits: int) -> dict[str, str]:

@@ -9,9 +9,11 @@ from math import isnan
 
 from autograd import ops
 from autograd.tutor import formulas, markup
+from autograd.tutor.escaping import printable
 from autograd.tutor.formulas import Formula
 from autograd.tutor.layers import is_parameter
 from autograd.tutor.markup import DIGITS, Math, counted
+from autograd.tutor.passages import faults
 from autograd.tutor.paths import count_paths
 from autograd.tutor.record import Record, operation
 from autograd.tutor.working import Working
@@ -115,8 +117,8 @@ class Picture:
             dot.edge(*ends[:: -1 if mode == "backward" else 1], id=f"e{i}", **style)
         if not captioned:
             return Diagram(dot)
-        faults = [self.working.fault(step).text() for step in self.culprits[:3]]
-        notes = [" ".join(note.split()) for note in (*self.scene.notes, *faults)]
+        reasons = [fault.text() for fault in faults(self.working, self.culprits)]
+        notes = [" ".join(note.split()) for note in (*self.scene.notes, *reasons)]
         return Diagram(dot, notes, self._key())
 
     def _key(self) -> str:
@@ -191,7 +193,7 @@ class Picture:
         others = len(fold.members) - steps.total() - weights
         lines = [counted(weights, "parameter")] * bool(weights)
         lines += [counted(others, "given value")] * bool(others)
-        lines += [f"{count:,} × {markup.printable(name)}" for name, count in steps.most_common(3)]
+        lines += [f"{count:,} × {printable(name)}" for name, count in steps.most_common(3)]
         rows = [row(fold.layer or counted(len(fold.members), "more value"), bold=True)]
         rows.append(row("\n".join(lines + ["…"] * (len(steps) > 3)), look.BLUE_INK))
         if self.mode != "forward":

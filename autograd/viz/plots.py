@@ -23,7 +23,8 @@ from autograd.nn.losses import Loss
 from autograd.nn.modules import MLP, Module
 from autograd.nn.train import History
 from autograd.value import Value
-from autograd.viz.plane import CLASSES, COLOURS, SHADING, grid, shading_range
+from autograd.viz.axes import MARKERS, add_dots, add_legend, add_shading, next_style, own_or_new
+from autograd.viz.plane import CLASSES, COLOURS, grid, shading_range
 
 __all__ = [
     "decision_boundary", "function", "gradient_sizes", "loss_curve", "neuron_responses",
@@ -31,10 +32,6 @@ __all__ = [
 ]  # fmt: skip
 
 MAX_NEURONS = 64  # in one picture
-
-_DASHES = ["-", "--", "-.", ":"]
-_MARKERS = "os^Dv"
-_SIZE = (4.8, 3.4)
 
 
 def function(
@@ -50,16 +47,22 @@ def function(
         raise ValueError(f"low must be below high, and both finite, but got {low} and {high}")
     xs = np.linspace(low, high, 401)
     values = _sample(lambda x: _number(f(Value(x))), xs[:, None])
-    slopes = _sample(lambda x: value_and_grad(f)(x)[1], xs[:, None])
+    slopes = _slopes(f, xs)
     name = getattr(f, "name", None) or getattr(f, "__name__", "f")
     name = label or (name if name.isidentifier() else "f")
 
-    ax = _axes(ax)
-    colour = _style(ax)["color"]
+    ax = own_or_new(ax)
+    if _has_pole(f, xs, slopes):  # which would flatten everything else
+        bottom, top = np.nanquantile([values, slopes], [0.1, 0.9], axis=1)
+        margin = 0.25 * (top.max() - bottom.min())
+        ax.set_ylim(bottom.min() - margin, top.max() + margin)
+        rise = np.diff(values)
+        values[1:][(rise * slopes[1:] < 0) & (rise * slopes[:-1] < 0)] = math.nan  # a jump over it
+    colour = next_style(ax)["color"]
     ax.plot(xs, values, color=colour, linewidth=2, label=name)
     ax.plot(xs, slopes, color=colour, linestyle="--", label=f"slope of {name}")
     ax.grid(alpha=0.25)
-    _legend(ax)
+    add_legend(ax)
     return ax
 
 
@@ -70,14 +73,14 @@ def loss_curve(
     losses = np.asarray(history.loss if isinstance(history, History) else history, dtype=float)
     if losses.ndim != 1:
         raise TypeError("loss_curve needs the History that nn.fit returns, or a list of losses")
-    ax = _axes(ax)
+    ax = own_or_new(ax)
     marker = "o" if len(losses) == 1 else ""
-    ax.plot(np.arange(1, len(losses) + 1), losses, marker=marker, label=label, **_style(ax))
+    ax.plot(np.arange(1, len(losses) + 1), losses, marker=marker, label=label, **next_style(ax))
     shown = np.concatenate([line.get_ydata() for line in ax.lines])
     ax.set(xlabel="epoch", ylabel="loss", yscale="log" if _is_wide(shown) else "linear")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.grid(alpha=0.25)
-    _legend(ax)
+    add_legend(ax)
     return ax
 
 
@@ -95,8 +98,8 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
 
     if outputs.shape[2] == 1:
         kinds = _two_classes(classes)
-        ax = _axes(ax)
-        _shade(ax, xs, ys, outputs[:, :, 0], *kinds)
+        ax = own_or_new(ax)
+        add_shading(ax, xs, ys, outputs[:, :, 0], *kinds)
         margins = [outputs[:, :, 0] - sum(kinds) / 2]
     else:
         kinds = list(range(outputs.shape[2]))
@@ -104,9 +107,9 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
             raise ValueError(
                 f"y must hold class indices from 0 to {kinds[-1]}, one for each output"
             )
-        ax = _axes(ax)
+        ax = own_or_new(ax)
         colours = ListedColormap([CLASSES[k % len(CLASSES)] for k in range(len(kinds))])
-        _shade(ax, xs, ys, outputs.argmax(axis=2), 0, kinds[-1], cmap=colours, alpha=0.3)
+        add_shading(ax, xs, ys, outputs.argmax(axis=2), 0, kinds[-1], cmap=colours, alpha=0.3)
         margins = [
             outputs[:, :, k] - np.delete(outputs, k, axis=2).max(axis=2) for k in range(len(kinds))
         ]
@@ -115,12 +118,12 @@ def decision_boundary(model: Module, X: Any, y: Any, ax: Axes | None = None) -> 
             ax.contour(xs, ys, margin, [0], colors="#333333", linewidths=1.2)
 
     size = 70 if len(inputs) <= 20 else 20
-    for kind, colour, marker in zip(kinds, cycle(CLASSES), cycle(_MARKERS)):
-        _dots(ax, inputs[classes == kind], size, colour, marker=marker, label=f"{kind:g}")
+    for kind, colour, marker in zip(kinds, cycle(CLASSES), cycle(MARKERS)):
+        add_dots(ax, inputs[classes == kind], size, colour, marker=marker, label=f"{kind:g}")
     first, second = getattr(X, "columns", ["x₁", "x₂"])
     ax.set_xlabel(str(first), parse_math=False)
     ax.set_ylabel(str(second), parse_math=False)
-    _legend(ax, title="target", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    add_legend(ax, title="target", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
 
@@ -143,12 +146,12 @@ def neuron_responses(model: MLP, X: Any, ax: Axes | None = None, *, layer: int =
 
     if inputs.shape[1] == 1:
         xs = np.linspace(inputs.min(), inputs.max(), 200)
-        ax = _axes(ax)
+        ax = own_or_new(ax)
         for name, curve in zip(names, [*layer_outputs(model, xs[:, None])][layer].T, strict=True):
-            ax.plot(xs, curve, label=name, **_style(ax))
+            ax.plot(xs, curve, label=name, **next_style(ax))
         ax.set(xlabel="x₁", ylabel="activation")
         if len(names) <= len(COLOURS):
-            _legend(ax)
+            add_legend(ax)
         return ax
 
     xs, ys, points = grid(inputs, 60)
@@ -156,14 +159,14 @@ def neuron_responses(model: MLP, X: Any, ax: Axes | None = None, *, layer: int =
     low, high = shading_range(layers[layer][0].activation, responses)
     columns = min(len(names), max(4, math.ceil(math.sqrt(len(names)))))
     rows = math.ceil(len(names) / columns)
-    ax = _axes(ax, (1.5 * columns + 1, 1.6 * rows + 0.2))
+    ax = own_or_new(ax, (1.5 * columns + 1, 1.6 * rows + 0.2))
     ax.set_axis_off()
     for i, (name, response) in enumerate(zip(names, responses.T, strict=True)):
         row, column = divmod(i, columns)
         tile = ax.inset_axes((column / columns, 1 - (row + 1) / rows, 0.92 / columns, 0.84 / rows))
-        image = _shade(tile, xs, ys, response.reshape(len(ys), len(xs)), low, high)
+        image = add_shading(tile, xs, ys, response.reshape(len(ys), len(xs)), low, high)
         if len(inputs) <= 20:
-            _dots(tile, inputs, 12, "#222222")
+            add_dots(tile, inputs, 12, "#222222")
         tile.set(xticks=[], yticks=[], box_aspect=1)
         tile.set_title(name, pad=3)
     bar = ax.figure.colorbar(image, ax=ax, pad=0.01, aspect=10 * rows, label="activation")
@@ -184,15 +187,17 @@ def optimizer_paths(
     xs, ys, points = grid(np.concatenate(list(tables.values())), 50)
     heights = _sample(lambda a, b: _number(loss(a, b)), points)
 
-    ax = _axes(ax)
+    ax = own_or_new(ax)
     # Even steps in height would crowd the walls and leave the valley floor bare.
     levels = np.unique(np.nanquantile(heights, np.linspace(0.06, 0.95, 10) ** 2))
     ax.contour(xs, ys, heights.reshape(len(ys), -1), levels, colors="#999999", linewidths=0.6)
     for name, table in tables.items():
-        ax.plot(*table.T, label=str(name), markersize=2.5, linewidth=1.1, **_style(ax, marked=True))
+        ax.plot(
+            *table.T, label=str(name), markersize=2.5, linewidth=1.1, **next_style(ax, marked=True)
+        )
     starts = np.array([table[0] for table in tables.values()])
-    _dots(ax, starts, 50, "white", label="start")
-    _legend(ax)
+    add_dots(ax, starts, 50, "white", label="start")
+    add_legend(ax)
     return ax
 
 
@@ -207,8 +212,8 @@ def gradient_sizes(
 ) -> Axes:
     """The size of the gradient that reaches each layer, as `nn.diagnose` measures it."""
     sizes = [layer.gradient for layer in diagnose(model, X, y, loss=loss).layers]
-    ax = _axes(ax)
-    style = _style(ax, marked=True)
+    ax = own_or_new(ax)
+    style = next_style(ax, marked=True)
     drawn = [size if 0 < size < math.inf else math.nan for size in sizes]
     ax.set_yscale("log", nonpositive="mask")
     ax.plot(range(1, len(sizes) + 1), drawn, label=label, markersize=4, **style)
@@ -223,8 +228,22 @@ def gradient_sizes(
     ax.set_xlim(0.5, max(len(np.asarray(line.get_xdata())) for line in ax.lines) + 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.grid(alpha=0.25)
-    _legend(ax)
+    add_legend(ax)
     return ax
+
+
+def _slopes(f: Callable[[Any], Any], xs: Table) -> Table:
+    return _sample(lambda x: value_and_grad(f)(x)[1], xs[:, None])
+
+
+def _has_pole(f: Callable[[Any], Any], xs: Table, slopes: Table) -> bool:
+    """Whether the steepest slope depends on how closely one looks, as an unbounded one does."""
+    sizes = np.abs(slopes)
+    place = int(np.nanargmax(sizes))
+    if not sizes[place] > 10 * np.nanquantile(sizes, 0.9) > 0:
+        return False
+    around = np.linspace(xs[max(place - 1, 0)], xs[min(place + 1, len(xs) - 1)], 200)
+    return not 0.5 < np.nanmax(np.abs(_slopes(f, around))) / sizes[place] < 2
 
 
 def _two_classes(targets: Table) -> list[float]:
@@ -239,43 +258,6 @@ def _two_classes(targets: Table) -> list[float]:
 def _is_wide(losses: Table) -> bool:
     """Whether these losses need a log scale."""
     return bool(len(losses) and 0 < 20 * losses.min() < losses.max())
-
-
-def _axes(ax: Axes | None, size: tuple[float, float] = _SIZE) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot  # here, so that a caller with axes of its own needs no backend
-
-    return pyplot.figure(figsize=size, layout="constrained").add_subplot()
-
-
-def _style(ax: Axes, marked: bool = False) -> dict[str, Any]:
-    """A look for the next line that the lines already there do not have."""
-    used = len({str(line.get_color()) for line in ax.lines})
-    place = used if used < len(COLOURS) else len(ax.lines)
-    key, choices = ("marker", _MARKERS) if marked else ("linestyle", _DASHES)
-    return {"color": COLOURS[place % len(COLOURS)], key: choices[place % len(choices)]}
-
-
-def _legend(ax: Axes, **options: Any) -> None:
-    if ax.get_legend_handles_labels()[0]:
-        for text in ax.legend(fontsize="small", **options).get_texts():
-            text.set_parse_math(False)  # a $ in a name is a $
-
-
-def _dots(ax: Axes, points: Table, size: float, colour: str, **options: Any) -> None:
-    xs, ys = points.T
-    ax.scatter(xs, ys, size, color=colour, edgecolors="#222222", lw=0.6, zorder=3, **options)
-
-
-def _shade(
-    ax: Axes, xs: Table, ys: Table, heights: Any, low: float, high: float, **options: Any
-) -> Any:
-    dx, dy = (xs[1] - xs[0]) / 2, (ys[1] - ys[0]) / 2  # each sample is a pixel's centre
-    extent = (xs[0] - dx, xs[-1] + dx, ys[0] - dy, ys[-1] + dy)
-    options.setdefault("cmap", SHADING)
-    options.update(aspect="auto", interpolation="nearest", origin="lower")
-    return ax.imshow(heights, vmin=low, vmax=high, extent=extent, **options)
 
 
 def _sample(f: Callable[..., float], points: Table) -> Table:

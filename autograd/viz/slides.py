@@ -23,10 +23,11 @@ from autograd.tutor.document import (
     Sentence,
     Words,
     destination,
-)  # fmt: skip
+)
 from autograd.tutor.markup import DIGITS, counted
+from autograd.tutor.passages import cancelling, faults, givens, with_legend
 from autograd.tutor.record import Link, Record
-from autograd.tutor.working import Working, legend
+from autograd.tutor.working import Working
 from autograd.value import Value
 from autograd.viz.diagram import Diagram
 from autograd.viz.folding import Box, Edge, Fold, Scene
@@ -105,7 +106,7 @@ def walkthrough(
             "edges": [edge_ids[id(edge)] for edge in slide.edges],
             "gradient": slide.gradient,
         }
-        body = "".join(block.html() for block in (*slide.blocks, *legend(slide.blocks)))
+        body = "".join(block.html() for block in with_legend(slide.blocks))
         sections.append(f"<section hidden data-slide={_quoted(json.dumps(facts))}>{body}</section>")
     page = Template(_asset("walkthrough.html")).substitute(
         style=_asset("walkthrough.css"),
@@ -128,7 +129,7 @@ def _asset(name: str) -> str:
 def _givens(working: Working, scene: Scene) -> Slide:
     leaves = [box for box in scene.boxes if isinstance(box, Value) and not box.op]
     notes = [Sentence(markup.prose(note)) for note in scene.notes]
-    return Slide("Given", [Heading("What we start from"), *working.givens(), *notes], leaves)
+    return Slide("Given", [Heading("What we start from"), *givens(working), *notes], leaves)
 
 
 def _forward(working: Working, scene: Scene) -> Iterator[Slide]:
@@ -209,10 +210,9 @@ def _one_link(working: Working, link: Link, alone: bool) -> Iterator[Block]:
     yield Equations([left, symbols, numbers, working.number(record.contribution(link))])
     for loss in record.short_cuts:
         if loss.operands[0] is link.node:
-            yield from working.cancelling(loss)
+            yield from cancelling(working, loss)
             break
-    if link.node in record.culprits:
-        yield working.fault(link.node)
+    yield from faults(working, {link.node})
 
 
 def _running_sum(
@@ -221,7 +221,7 @@ def _running_sum(
     left = uses - len(so_far)
     status = f"So far, with {left:,} to come:" if left else "That was the last:"
     yield Sentence(f"{uses:,} paths meet at ", working.name(node), f", and add up. {status}")
-    terms = markup.total([working.number(x) for x in so_far])
+    terms = working.total(so_far, total)
     subject = markup.prose("running sum") if left else working.gradient(node)
     yield Equations([subject, terms, working.number(total)])
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd import Value
+from autograd import Value, nn
 
 
 def flat(report):
@@ -44,6 +44,32 @@ def test_rounded_steps_are_allowed_for_and_the_rule_is_stated(one_output):
     report = ag.check(one_output.loss, {"w11": "−0.0523"})
     assert report and "allowing for rounded steps" in flat(report)
     assert "An answer is right if" in flat(report)
+
+
+def test_a_coarse_answer_is_told_the_exact_one():
+    x = Value(3, "x")
+    assert "to the digits typed. More exactly, it is 0.6." in flat(ag.check(x * 0.6, {x: 1}))
+
+
+def test_a_wrong_answer_is_shown_where_it_differs():
+    x = Value(3, "x")
+    assert "It should be 0.3333333333." in flat(ag.check(x / 3, {x: 0.33333333341234567}))
+
+
+def test_zeros_that_pad_four_digits_claim_no_precision():
+    x = Value(3, "x")
+    assert ag.check(x * 123456.7, {x: "123500"}) and not ag.check(x * 123456.7, {x: "123500."})
+    assert not ag.check(x * 1204, {x: 1200})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_working_from_the_givens_as_printed_is_right(seed):
+    model, seen = (nn.MLP(2, [3, 1], activation="tanh", seed=seed) for _ in range(2))
+    for weight in seen.parameters():
+        weight.data = float(f"{weight.data:.4g}")
+    nn.mse(seen([1, -2]), 1).backward()
+    answers = {weight.label: f"{weight.grad:.4g}" for weight in seen.parameters()}
+    assert ag.check(nn.mse(model([1, -2]), 1), answers)
 
 
 def test_exact_arithmetic_gets_no_allowance():

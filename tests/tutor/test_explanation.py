@@ -88,6 +88,59 @@ def test_printed_formulas_give_the_printed_numbers(formula):
         assert evaluate(text, {}).data == pytest.approx(evaluate(number.text, {}).data, rel=1e-9)
 
 
+def random_formula(draw, depth):
+    if not depth:
+        return draw.choice(["a", "b", "c", "a", "b", "2", "(-1.5)", "1.00001"])
+    shape = draw.choice(
+        ["({} + {})", "({} - {})", "({} * {})", "({} / {})", "(-{})", "{}^2", "({})^-1", "2^({})",
+         "exp({})", "tanh({})", "cos({})", "log({})", "mse({}, {})", "bce(σ({}), 1)",
+         "mean({}, {})"]
+    )  # fmt: skip
+    return shape.format(*[random_formula(draw, depth - 1) for _ in range(2)])
+
+
+def test_every_line_can_be_redone_from_the_numbers_shown():
+    """Operands that nearly cancel are the hard case: 1 − 1 = 1e-05 must never be printed."""
+    draw, lines = random.Random(0), 0
+    for _ in range(300):
+        a = draw.choice([1.00012, draw.gauss(0, 3)])
+        values = {"a": Value(a, "a"), "b": Value(a * 1.0003, "b"), "c": Value(-7.0, "c")}
+        try:
+            record = Record(evaluate(random_formula(draw, 3), values))
+        except (ValueError, ArithmeticError):
+            continue
+        working, links = Working(record, 4), [x for v in record.steps for x in record.links(v)]
+        for *_, filled, number in [*map(working.forward, record.steps), *map(working.slope, links)]:
+            if not re.search(r"\b[abcJLtv](?![a-z])|undefined", filled.text + number.text):
+                lines += 1
+                redone, shown = (evaluate(side.text, {}).data for side in (filled, number))
+                assert redone == pytest.approx(shown, rel=3e-3, abs=0), filled.text
+    assert lines > 2000
+
+
+def test_numbers_that_nearly_cancel_get_the_digits_that_they_need():
+    a, b, x = Value(1.00012, "a"), Value(1.00011, "b"), Value(1, "x")
+    assert "a = 1.00012, b = 1.00011" in (text := flat(ag.explain(a - b)))
+    assert "a − b = 1.00012 − 1.00011 = 1e-05" in text
+    assert "= 1.00012 + (−1.00011) = 1e-05" in flat(ag.explain(a * x - b * x, x))
+    assert "1 × 1.00012 + (−1) × 1.00011 = 1e-05" in flat(ag.explain(a * x - b * x))
+
+
+def test_formulas_are_written_as_in_a_textbook():
+    x, y = Value(-2, "x"), Value(3, "y")
+    assert "L = e^x" in flat(ag.explain(math.e**x))
+    assert "∂L/∂x = L·log(2)" in (text := flat(ag.explain(2**x))) and "natural logarithm" in text
+    assert "∂L/∂x = −x⁻²" in flat(ag.explain(x**-1))
+    assert "= 3 × 3 + (−2) × (−2) = 13" in flat(ag.explain(ag.dot([y, x], [y, x])))
+    assert "L = (x²)²" in flat(ag.explain(Value(2, "x²") ** 2))
+    assert "Read where(c, a, b)" in flat(ag.explain(x.leaky_relu()))
+
+
+def test_a_loss_with_a_penalty_is_called_j():
+    w = Value(3, "w")
+    assert "The gradient ∂J/∂w = 4.6" in flat(ag.explain(nn.mse(w, 1) + 0.1 * w**2, w))
+
+
 def compare(a, relation, b):
     a, b = (float(x.replace("−", "-")) for x in (a, b))
     return int({"<": a < b, ">": a > b, ">=": a >= b}[relation])

@@ -29,6 +29,8 @@ def result(text, values="x=3 y=2"):
         ("sin(π/2) + 1e-3", 1.001),
         ("z = x*y; L = z + z", 12),
         ("z = x\r\nz + 1;", 4),
+        ("z = x\rz + 1", 4),
+        ("e^{-x}", math.exp(-3)),
         ("bce(σ(0), 1)", math.log(2)),
     ],
 )
@@ -38,6 +40,10 @@ def test_formulas_as_people_mean_them(text, expected):
 
 def test_any_name_will_do():
     assert result("lambda*w₁ + w1 + e + 重み", "lambda=2, w₁ = 0,5; w1=−1/4 e=1e2 重み=0") == 100.75
+
+
+def test_an_angle_may_be_given_in_pi():
+    assert result("sin(a) + cos(b)", "a=pi/6 b=−2*π") == pytest.approx(1.5)
 
 
 def test_a_fixed_exponent_has_a_slope_at_a_negative_base():
@@ -66,6 +72,9 @@ def test_a_fixed_exponent_has_a_slope_at_a_negative_base():
         ("1/0", "other than 0"),
         ("9^9^9", "too large"),
         ("1e308*x", "too large"),
+        ("|x|", r"as abs\(x\)"),
+        ("np.exp(x)", r"as exp\(x\)"),
+        ("f(x) = x^2", "without its arguments"),
         ("x.data", "no meaning"),
         ("__import__('os')", "no meaning"),
         ("eval(x)", "unknown function"),

@@ -1,5 +1,7 @@
 import base64
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -37,3 +39,20 @@ def test_a_lone_value_and_a_pass_too_large_to_work_by_hand():
     assert numbered(ag.worksheet(Value(1, "x"))) == {"1": "∂x/∂x"}
     with pytest.raises(ValueError, match="too large to work by hand"):
         ag.worksheet(nn.MLP(2, [8, 8, 1])([1, 2]))
+
+
+def test_saved_markdown_links_to_a_picture_beside_it(one_output, tmp_path):
+    sheet = ag.worksheet(one_output.loss)
+    sheet.save(tmp_path / "week 1 (a).md")
+    [name] = re.findall(r"!\[.*\]\((.*)\)", (tmp_path / "week 1 (a).md").read_text("utf-8"))
+    assert (
+        name == "week-1--a-.md.svg" and (tmp_path / name).read_text("utf-8") == sheet.diagram.svg()
+    )
+    assert "natural logarithm" in str(sheet) and "1/(1 + exp(−z))" in str(sheet)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
+def test_saved_latex_shows_the_diagram(one_output, tmp_path):
+    ag.worksheet(one_output.loss).save(tmp_path / "a_1.tex")
+    subprocess.run(["pdflatex", "-interaction=batchmode", "a_1.tex"], cwd=tmp_path, check=True)
+    assert b"a_1.tex.pdf" in (tmp_path / "a_1.log").read_bytes()

@@ -1,3 +1,4 @@
+from itertools import combinations
 from xml.etree import ElementTree
 
 import pygraphviz
@@ -21,6 +22,15 @@ def test_weights_show_as_sign_and_thickness(one_output):
     by_thickness = sorted(styles, key=lambda ends: float(styles[ends]["penwidth"]))
     assert by_thickness == sorted(weights, key=lambda ends: abs(weights[ends]))
     assert all((styles[ends]["style"] == "dashed") == (w < 0) for ends, w in weights.items())
+
+
+@pytest.mark.parametrize("inputs, units", [(2, 2), (3, 3), (4, 4), (8, 2), (2, 8), (3, 5), (9, 1)])
+def test_the_weights_labels_stay_apart(inputs, units):
+    graph = pygraphviz.AGraph(string=ag.draw(nn.Layer(inputs, units)).dot.source)
+    places = [node.attr["pos"] for node in graph.nodes() if node.count("_") == 3]
+    heights = [72 * float(place.strip("!").split(",")[1]) for place in places]
+    assert len(heights) == inputs * units
+    assert min(abs(a - b) for a, b in combinations(heights, 2)) > 15  # points; the type has 10
 
 
 def test_an_input_shows_the_activations(one_output):
@@ -47,3 +57,7 @@ def test_bad_input():
         ag.draw(Own())
     with pytest.raises(ValueError, match="expected 2 input"):
         ag.draw(nn.MLP(2, [1]), [1, 2, 3])
+    with pytest.raises(TypeError, match="Draw a loss instead"):
+        ag.draw(nn.MLP(2, [1]), "backward")
+    with pytest.raises(TypeError, match="Draw a loss instead"):
+        ag.draw(nn.MLP(2, [1]), mode="backward")

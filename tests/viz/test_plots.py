@@ -57,6 +57,20 @@ def test_function_draws_the_value_and_the_slope(ax):
     assert slope.get_ydata() == pytest.approx(np.cos(xs))
 
 
+@pytest.mark.parametrize("f", [ag.tan, ag.log, ag.sqrt, lambda x: 1 / x, lambda x: 1 / (x - 0.123)])
+def test_a_pole_does_not_flatten_the_function(f, ax):
+    bottom, top = plots.function(f, ax=ax).get_ylim()
+    assert top - bottom < 60
+    rises = np.diff(ax.lines[0].get_ydata())
+    assert not ((rises > 0).any() and (rises < 0).any())  # no line joins the two sides
+
+
+@pytest.mark.parametrize("f", [ag.exp, ag.relu, lambda x: ag.exp(-(x**2))])
+def test_a_steep_or_narrow_function_is_shown_whole(f, ax):
+    bottom, top = plots.function(f, -50, 50, ax).get_ylim()
+    assert all(bottom < y < top for line in ax.lines for y in line.get_ydata())
+
+
 def test_function_leaves_a_gap_outside_the_domain_but_reports_a_total_failure(ax):
     value, _ = plots.function(ag.log, -1, 1, ax).lines
     assert np.array_equal(np.isnan(value.get_ydata()), value.get_xdata() <= 0)
