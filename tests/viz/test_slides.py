@@ -164,3 +164,15 @@ def test_an_undefined_gradient_makes_no_update():
 def test_bad_options(options, words):
     with pytest.raises(ValueError, match=words):
         ag.walkthrough(Value(1) * 2, **options)
+
+
+@pytest.mark.parametrize("width", [390, 900, 1366])
+def test_no_slide_is_cut_off_at_the_side(page, width):
+    loss = nn.cross_entropy(nn.MLP(2, [3, 3], seed=1)([1, -2]), 1)
+    page.set_viewport_size({"width": width, "height": 768})
+    page.set_content(ag.walkthrough(loss).html())
+    overflows = page.evaluate("""slides.map((_, i) => {
+        show(i);
+        return find("slides").scrollWidth - find("slides").clientWidth;
+    })""")
+    assert len(overflows) == 55 and max(overflows) == 0
