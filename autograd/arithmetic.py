@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import isfinite
+from operator import countOf
 from typing import Any, ClassVar, Self
 
 from autograd import ops
@@ -35,6 +36,10 @@ class Arithmetic:
 
     def is_finite(self) -> bool:
         raise NotImplementedError
+
+    def _as_float(self) -> Any:
+        """The same number, with a float's rules rather than an integer's."""
+        return self
 
     def _record_unary(self, op: Op) -> Self:
         return self.record(op, (self,))
@@ -142,7 +147,6 @@ class Arithmetic:
 
 
 def all_finite(numbers: Sequence[Any]) -> bool:
-    try:
+    if countOf(map(type, numbers), float) == len(numbers):
         return all(map(isfinite, numbers))
-    except TypeError:
-        return all(n.is_finite() if isinstance(n, Arithmetic) else isfinite(n) for n in numbers)
+    return all(n.is_finite() if isinstance(n, Arithmetic) else isfinite(n) for n in numbers)

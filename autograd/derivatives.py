@@ -15,7 +15,7 @@ from autograd.arithmetic import Arithmetic
 from autograd.op import is_real
 from autograd.trees import Array, Structure, fixed_parts, flatten, unflatten
 from autograd.twins import derivatives
-from autograd.value import Value, as_number
+from autograd.value import Value, as_number, plain
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -28,6 +28,15 @@ _enclosing: ContextVar[set[Any] | None] = ContextVar("enclosing", default=None)
 def differentiating() -> bool:
     """Whether we are inside a function that `grad` or one of its kin is running."""
     return _enclosing.get() is not None
+
+
+def to_be_differentiated(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function so that `grad` and `jit` inside it give `Value`s, and drop no gradient."""
+    token = _enclosing.set(set())
+    try:
+        return function(*args, **kwargs)
+    finally:
+        _enclosing.reset(token)
 
 
 def gradients(output: Value, inputs: Iterable[Value]) -> list[Value]:
@@ -61,11 +70,7 @@ class Derivative:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         numbers, structure, replace = choose_arguments(args, self.argnums)
         inputs = [ops.identity(x) if isinstance(x, Value) else Value(x) for x in numbers]
-        token = _enclosing.set(set())
-        try:
-            result = self.function(*replace(inputs), **kwargs)
-        finally:
-            _enclosing.reset(token)
+        result = to_be_differentiated(self.function, *replace(inputs), **kwargs)
 
         if self.kind == "jacobian":
             outputs, shape = numbers_of(result, "the function's result")
@@ -138,7 +143,7 @@ def numbers_of(tree: Any, what: str) -> tuple[list[Any], Structure]:
     numbers, structure = flatten(tree)
     for thing in fixed_parts(structure):
         raise TypeError(
-            f"{what} must be a number, or lists, tuples, dicts or arrays of numbers, "
+            f"{what} must be a number, or lists, tuples, dicts or NumPy arrays of numbers, "
             f"but it holds {type(thing).__name__} {thing!r:.60}"
         )
     return numbers, structure
@@ -156,7 +161,7 @@ def _scalar(result: Any, caller: str) -> Any:
 
 
 def _plain(number: Any) -> float:
-    return number.data if isinstance(number, Value) else as_number(number)
+    return as_number(plain(number))
 
 
 def _as_value(number: Any) -> Value:

@@ -11,7 +11,7 @@ from typing import Any
 from autograd import ops
 from autograd.arithmetic import Arithmetic
 from autograd.op import Op, Scalar, as_float
-from autograd.value import Value, as_number
+from autograd.value import Value, as_number, plain
 
 
 def leaky_relu(x: Scalar, slope: Scalar = ops.LEAK) -> Any:
@@ -96,6 +96,6 @@ class _CheckedSlopes:
                 "slope(s). Return one slope for each operand."
             )
         if not isinstance(result, Value):  # a rule may use a Value, but none may land in a .grad
-            slopes = [s.data if isinstance(s, Value) else s for s in slopes]
+            slopes = [*map(plain, slopes)]
         slopes = [s if isinstance(s, Arithmetic) or s != s else as_float(s) for s in slopes]
         return slopes if len(operands) > 1 else slopes[0]

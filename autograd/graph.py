@@ -126,20 +126,26 @@ def local_slopes(node: Node) -> tuple[float, ...]:
 def _blame(steps: Sequence[Node]) -> FloatingPointError:
     """The error for a sweep that went wrong, naming the first operation at fault."""
     for node in reversed(steps):
-        inputs = operands(node)
-        for operand, slope in zip(inputs, local_slopes(node), strict=True):
-            if operand is None:
-                continue
-            if not all_finite([slope]):
-                problem = "has no finite slope"
-            elif not all_finite([node.grad]) or not all_finite([node.grad * slope]):
-                problem = "makes it too large for a float"
-            else:
-                continue
-            labels = ["" if each is None else each.label for each in inputs]
+        if problem := _problem(node):
+            if not all_finite(numbers(node)):  # then the trouble began on the way forward
+                overflows = (step for step in steps if not all_finite([step._data]))
+                node = next(overflows, node)
+                problem = problem if all_finite([node._data]) else "is not finite"
+            labels = ["" if each is None else each.label for each in operands(node)]
             call, given = node._op.describe([f"{x:}" for x in numbers(node)], labels)
             return FloatingPointError(f"the gradient is undefined: {call} {problem} at {given}.")
     return FloatingPointError("the gradient is undefined: a leaf's total is too large for a float.")
+
+
+def _problem(node: Node) -> str:
+    slopes = [
+        s for each, s in zip(operands(node), local_slopes(node), strict=True) if each is not None
+    ]
+    if not all_finite(slopes):
+        return "has no finite slope"
+    if not all_finite([node.grad]) or not all_finite([node.grad * slope for slope in slopes]):
+        return "makes it too large for a float"
+    return ""
 
 
 # A node's slots, as plain tuples

@@ -52,6 +52,10 @@ class Mapped:
         """The arguments with their rows first, which of them have rows, and how many rows."""
         axes = self.in_axes
         axes = list(axes) if isinstance(axes, Sequence) else [axes] * len(args)
+        if not all(axis is None or hasattr(axis, "__index__") for axis in axes):
+            raise TypeError(
+                f"in_axes takes an axis or None for each argument, but got {self.in_axes!r}"
+            )
         if len(axes) != len(args):
             raise ValueError(
                 f"in_axes has {len(axes)} entries, but there are {len(args)} arguments"

@@ -101,6 +101,10 @@ def _expm1_slope(result: Scalar, x: Scalar) -> Scalar:
     return exp(x)  # not result + 1, which rounds to 0 far to the left
 
 
+def _log(x: float) -> float:
+    return math.log(x)  # which by itself would also take a base
+
+
 def _log_slope(result: Scalar, x: Scalar) -> Scalar:
     return 1 / x
 
@@ -127,7 +131,7 @@ def _hypot_slopes(length: Scalar, a: Scalar, b: Scalar) -> Pair:
 
 exp = Op("exp", math.exp, _exp_slope)
 expm1 = Op("expm1", math.expm1, _expm1_slope)
-log = Op("log", math.log, _log_slope, needs="a positive number")
+log = Op("log", _log, _log_slope, needs="a positive number")
 log1p = Op("log1p", math.log1p, _log1p_slope, needs="a number above -1")
 sqrt = Op(
     "sqrt", math.sqrt, _sqrt_slope, Notation("√({0})", r"\sqrt{{{0}}}"), "0 or more", _sqrt_textbook
@@ -395,7 +399,7 @@ def shifted(logits: Sequence[Scalar]) -> tuple[Scalar, list[Scalar], Scalar]:
 
 def pick(condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
     """Like `where`, but adds no node when the condition is already known."""
-    if isinstance(condition, bool):
+    if type(condition) is bool:
         return a if condition else b
     return where(condition, a, b)
 

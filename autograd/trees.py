@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from enum import Enum
 from itertools import islice
 from operator import countOf
 from typing import Any, NamedTuple
@@ -25,34 +26,39 @@ class Branch(NamedTuple):
 class Fixed(NamedTuple):
     """Something that is not a number, such as None or a string."""
 
+    kind: type
     thing: Any
 
 
 Structure = Array | Branch | Fixed | None  # None is one number
 
 
-def flatten(tree: Any, *, keep_float_arrays: bool = False) -> tuple[list[Any], Structure]:
+def flatten(tree: Any, *, for_jit: bool = False) -> tuple[list[Any], Structure]:
+    """`for_jit` keeps float arrays whole, and counts flags, masks and enums as fixed."""
     numbers: list[Any] = []
-    return numbers, _take_apart(tree, numbers, keep_float_arrays)
+    return numbers, _take_apart(tree, numbers, for_jit)
 
 
-def _take_apart(tree: Any, numbers: list[Any], keep: bool) -> Structure:
+def _take_apart(tree: Any, numbers: list[Any], for_jit: bool) -> Structure:
+    kind = type(tree)
     if isinstance(tree, (list, tuple)):
         if countOf(map(type, tree), float) == len(tree):
             numbers += tree
-            return Branch(type(tree), (None,) * len(tree))
-        return Branch(type(tree), tuple([_take_apart(child, numbers, keep) for child in tree]))
+            return Branch(kind, (None,) * len(tree))
+        return Branch(kind, tuple([_take_apart(child, numbers, for_jit) for child in tree]))
     if isinstance(tree, dict):
-        children = tuple([_take_apart(child, numbers, keep) for child in tree.values()])
+        children = tuple([_take_apart(child, numbers, for_jit) for child in tree.values()])
         return Branch(dict, children, tuple(tree))
+    is_array = kind.__name__ == "ndarray"  # a data frame or a matrix computes by other rules
+    if for_jit and (tree.dtype.kind == "b" if is_array else issubclass(kind, (bool, Enum))):
+        return Fixed(kind, tree)
     if isinstance(tree, (float, int, Arithmetic)) or is_real(tree):
         numbers.append(tree)
         return None
-    if hasattr(tree, "__array__"):
-        array = as_array(tree)
-        numbers += [array] if keep and array.dtype.kind == "f" else array.ravel().tolist()
-        return Array(array.shape)
-    return Fixed(tree)
+    if is_array:
+        numbers += [tree] if for_jit and tree.dtype.kind == "f" else tree.ravel().tolist()
+        return Array(tree.shape)
+    return Fixed(kind, tree)
 
 
 def as_array(data: Any) -> Any:

@@ -29,9 +29,16 @@ class Role(NamedTuple):
     layer: str = ""  # such as "hidden layer 2"
 
 
+def _quickly(op: Op) -> Callable[[Any, Any], Any]:
+    """An operator's value. All but pow take the compiler's symbols as they take floats."""
+    if op is not ops.power:
+        return op.value
+    return lambda x, y: op.value(x, y) if type(x) is type(y) is float else op(x, y)
+
+
 def _operator(op: Op, with_constant: Op | None = None) -> Operator:
     """The method for `value ∘ other`: `record`, unrolled for the case that matters most."""
-    compute, constant_op = op.value, with_constant or op
+    compute, constant_op = _quickly(op), with_constant or op
 
     def method(self: Value, other: Any) -> Any:
         node = _new(Value)
@@ -56,7 +63,7 @@ def _operator(op: Op, with_constant: Op | None = None) -> Operator:
 
 def _reflected(op: Op) -> Operator:
     """The method for `number ∘ value`."""
-    compute = op.value
+    compute = _quickly(op)
 
     def method(self: Value, other: Any) -> Any:
         x = other if type(other) is float and other == other else _constant(other)
@@ -99,6 +106,11 @@ class Value(Arithmetic):
 
     @data.setter
     def data(self, data: float) -> None:
+        if self._op is not None:  # its slope may depend on it
+            raise ValueError(
+                f"only a leaf's data can change, and this is the result of {self._op.name}. "
+                "To shift it but keep its gradient, use v + (number - v.data)."
+            )
         self._data = data if type(data) is float and data == data else as_number(data)
 
     def backward(self) -> None:
@@ -211,8 +223,8 @@ def make_node(
     """The result of `op` at `numbers`, which came from `operands`."""
     node = _new(Value)
     try:
-        plain = type(numbers[0]) is type(numbers[-1]) is float
-        node._data = op.value(*numbers) if plain else op(*numbers)
+        floats = type(numbers[0]) is type(numbers[-1]) is float
+        node._data = op.value(*numbers) if floats else op(*numbers)
     except _FAILURES:
         node._data = _compute(op, operands, numbers)
     node._op, node.grad, node.label = op, 0.0, label
@@ -232,7 +244,13 @@ def as_number(number: Any) -> float:
     """A float, or the symbol that stands for one while a function is traced."""
     if isinstance(number, Value):
         raise TypeError("expected a plain number, but got a Value. Use its .data or .detach().")
-    return number if isinstance(number, Arithmetic) else as_float(number)  # type: ignore[return-value]
+    result: float = number._as_float() if isinstance(number, Arithmetic) else as_float(number)
+    return result
+
+
+def plain(number: Any) -> Any:
+    """A `Value`'s number; anything else as it is."""
+    return number._data if isinstance(number, Value) else number
 
 
 def _constant(other: Any) -> Any:

@@ -156,3 +156,10 @@ def test_threads_with_their_own_graphs():
     sizes = range(2000, 2008)
     with ThreadPoolExecutor(4) as pool:
         assert [*pool.map(power_slope, sizes)] == [(n, n * (n - 1)) for n in sizes]
+
+
+def test_an_overflow_on_the_way_forward_is_blamed_where_it_began():
+    x = Value(1e200, label="x")
+    square = x * x
+    with pytest.raises(FloatingPointError, match=r"multiply\(x, x\) is not finite at x = 1e\+200"):
+        (square - square).tanh().backward()

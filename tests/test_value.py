@@ -155,3 +155,12 @@ print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_m
 def test_a_misspelt_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="gard"):
         ag.gard  # noqa: B018
+
+
+def test_only_a_leafs_data_can_change():
+    x = Value(0.0)
+    y = x.exp()
+    with pytest.raises(ValueError, match="result of exp"):
+        y.data = 10
+    y.backward()
+    assert (y.data, x.grad) == (1, 1)

@@ -3,52 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.runtime import Rows, Table
-from autograd.compiler.traces import MAX_TRACES, Traces, are_plain, bare, try_tracing
+from autograd.compiler.traces import Flat, Shapes, are_plain
 from autograd.mapping import Mapped, require_same_result, row_of
-from autograd.trees import Structure, carve, flatten
+from autograd.trees import Branch, Structure, carve, flatten
 
 
 def call_on_rows(
-    mapped: Mapped, known: Traces, args: tuple[Any, ...], kwargs: dict[str, Any]
+    mapped: Mapped, shapes: Shapes, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     args, has_rows, count = mapped.arrange(args)
     whole = [arg for arg, on in zip(args, has_rows, strict=True) if not on]
-    shared, _ = flatten((whole, kwargs))
-    tables = _tables([*compress(args, has_rows)])
-    if not tables or not are_plain(shared):
+    parts, fixed = flatten((whole, kwargs), for_jit=True)
+    shared, tables = flatten(parts)[0], _tables([*compress(args, has_rows)])
+    if not tables or not are_plain(parts):
         return mapped.stack(args, has_rows, count, kwargs)
 
-    def arguments(row: int) -> tuple[list[Any], Structure]:
+    def arguments(row: int) -> Flat:
         """A row's own arguments first, so that the inputs that vary come first."""
-        return flatten((([row_of(arg, row) for arg in compress(args, has_rows)], whole), kwargs))
+        numbers, own = flatten([row_of(arg, row) for arg in compress(args, has_rows)])
+        return numbers + shared, Branch(tuple, (Branch(tuple, (own, fixed)), Branch(dict, ())))
 
-    def function(own: list[Any], others: list[Any], /, **options: Any) -> Any:
-        sources = iter(others), iter(own)
-        return mapped.function(*[next(sources[on]) for on in has_rows], **options)
+    def function(own: list[Any], rest: tuple[list[Any], dict[str, Any]]) -> Any:
+        sources = iter(rest[0]), iter(own)
+        return mapped.function(*[next(sources[on]) for on in has_rows], **rest[1])
 
     first, structure = arguments(0)
-    traces = known.of_shape(structure, (*map(type, first), *has_rows))
+    traces = shapes.traces(structure, (*map(type, first), *has_rows))
     results, tried = _Results(count), 0
     while len(results.pending):
-        row = int(results.pending[0])
         if tried < len(traces):
             traced, tried = traces[tried], tried + 1
             subset = tables if results.table is None else [t[results.pending] for t in tables]
             results.add(traced.result, *traced.native(shared + traced.captured(), subset))
-        elif tried < MAX_TRACES and (new := try_tracing(function, *arguments(row))):
+            continue
+        row = int(results.pending[0])
+        eagerly = partial(mapped.call_row, args, has_rows, row, kwargs)
+        (numbers, structure), new = traces.learn(function, arguments(row), eagerly)
+        if new:
             inputs = iter(new.program.inputs)
             sources = [[next(inputs) for _ in range(table.shape[1])] for table in tables]
             new.native = Rows(new.program, sources)
             traces.append(new)
         else:
-            numbers, structure = mapped.call_row(args, has_rows, row, kwargs)
-            results.add_first(structure, bare(numbers))
+            results.add_first(structure, numbers)
     return carve(results.structure, results.table)
 
 

@@ -97,15 +97,22 @@ def _watched(name: str) -> property:
 _WATCHED = {name: _watched(name) for name in _SLOTS}
 
 
-@contextmanager
-def no_random_draws() -> Iterator[None]:
-    before = _random_state()
-    yield
-    if _random_state() != before:
-        raise RuntimeError(
-            "the function drew random numbers while it was traced, so every call would reuse the "
-            "same draws. Draw them outside it, and pass them as an argument."
-        )
+class Draws:
+    """Watches the global random generators from now on."""
+
+    def __init__(self) -> None:
+        self._before = _random_state()
+
+    def were_none(self, mattered: bool) -> bool:
+        """Refuses draws that were the function's. Those that changed nothing may be a thread's."""
+        if _random_state() == self._before:
+            return True
+        if mattered or threading.active_count() == 1:
+            raise RuntimeError(
+                "the function drew random numbers while it was traced, so every call would reuse "
+                "the same draws. Draw them outside it, and pass them as an argument."
+            )
+        return False
 
 
 def _random_state() -> object:

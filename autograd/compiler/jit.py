@@ -7,7 +7,7 @@ import math
 import sys
 from collections.abc import Callable
 from operator import call
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,7 @@ from autograd.compiler.batches import call_on_rows
 from autograd.compiler.captures import tracing
 from autograd.compiler.entry import shortcut
 from autograd.compiler.runtime import Once
-from autograd.compiler.traces import (
-    MAX_TRACES,
-    Function,
-    Traced,
-    Traces,
-    are_plain,
-    bare,
-    try_tracing,
-)
+from autograd.compiler.traces import Function, Shapes, Traced, are_plain
 from autograd.derivatives import differentiating
 from autograd.mapping import Mapped, row_of
 from autograd.trees import carve, flatten, unflatten
@@ -50,7 +42,7 @@ class Jitted:
             raise TypeError(f"jit takes a function, but got {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
         self.function = function
-        self._traces = Traces()
+        self._shapes = Shapes()
         self._shortcuts: list[Callable[[Any], Any]] = []
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -61,17 +53,17 @@ class Jitted:
         if tracing() or differentiating():  # the enclosing one needs to see the operations
             return self.function(*args, **kwargs)
         if isinstance(self.function, Mapped):
-            return call_on_rows(self.function, self._traces, args, kwargs)
+            return call_on_rows(self.function, self._shapes, args, kwargs)
         return self._call_once(args, kwargs)
 
     def _call_once(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        parts, structure = flatten((args, kwargs), keep_float_arrays=True)
+        parts, structure = flatten((args, kwargs), for_jit=True)
         kinds = tuple(map(type, parts))
         all_floats = kinds.count(float) == len(kinds)
         if not (all_floats or are_plain(parts)):
             return self.function(*args, **kwargs)
         inputs = np.concatenate(parts, axis=None, dtype=float) if np.ndarray in kinds else parts
-        traces = self._traces.of_shape(structure, kinds)
+        traces = self._shapes.traces(structure, kinds)
         for traced in traces:
             outputs = traced.native(inputs, traced.captured())
             if math.isfinite(outputs[0]):
@@ -79,16 +71,16 @@ class Jitted:
                     return carve(traced.result, outputs)
                 return unflatten(traced.result, map(call, traced.kinds, outputs.tolist()))
 
-        new = len(traces) < MAX_TRACES and try_tracing(self.function, *flatten((args, kwargs)))
-        if not new:
-            numbers, structure = flatten(self.function(*args, **kwargs))
-            return unflatten(structure, bare(numbers))
-        new.native = Once(new.program)
-        traces.append(new)
-        simple = all_floats and new.all_floats and not (kwargs or new.captured())
-        if simple and (quick := shortcut(new.native, flatten(args)[1], new.result)):
-            self._shortcuts = [*self._shortcuts, quick][-_SHORTCUTS:]
-        return unflatten(new.result, new.numbers)
+        (numbers, shape), new = traces.learn(
+            self.function, (parts, structure), lambda: flatten(self.function(*args, **kwargs))
+        )
+        if new:
+            new.native = Once(new.program)
+            traces.append(new)
+            simple = all_floats and new.all_floats and not (kwargs or new.captured())
+            if simple and (quick := shortcut(new.native, flatten(args, for_jit=True)[1], shape)):
+                self._shortcuts = [*self._shortcuts, quick][-_SHORTCUTS:]
+        return unflatten(shape, numbers)
 
     def program(self, *args: Any, **kwargs: Any) -> str:
         """The instructions that these arguments lead to. Under `vmap`, those for the first row."""
@@ -97,7 +89,7 @@ class Jitted:
             args, has_rows, _ = function.arrange(args)
             args = tuple(row_of(a, 0) if on else a for a, on in zip(args, has_rows, strict=True))
             function = function.function
-        return str(Traced(function, *flatten((args, kwargs))).program)
+        return str(Traced(function, *flatten((args, kwargs), for_jit=True)).program)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -105,8 +97,11 @@ class Jitted:
     def __repr__(self) -> str:
         return f"jit({getattr(self.function, '__name__', self.function)})"
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        name = getattr(self, "__qualname__", "")
-        if getattr(sys.modules.get(self.__module__), name, None) is self:
-            return name  # as a decorator, we have taken the function's name
-        return Jitted, (self.function,)  # machine code stays behind, and is compiled again
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Machine code stays behind, and is compiled again."""
+        function, name = self.function, getattr(self, "__qualname__", "")
+        is_decorator = getattr(sys.modules.get(self.__module__), name, None) is self
+        if is_decorator and isinstance(function, FunctionType):
+            # We have taken the function's name, so pickle needs another to find it by.
+            function.__qualname__ = f"{name}.function"
+        return Jitted, (function,)

@@ -27,7 +27,7 @@ from autograd.compiler.passes import expand_dots, spread
 from autograd.compiler.program import CONSTANT, INPUT, PRODUCT, Program
 from autograd.compiler.schedule import Layout, Scheduler
 from autograd.compiler.tiles import padded_vectors
-from autograd.compiler.vecmath import LOWERINGS
+from autograd.compiler.vecmath import LOWERINGS, interrupted
 
 Table = NDArray[np.float64]
 
@@ -82,13 +82,13 @@ def _holding_interrupts() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    held: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
+    handler = signal.signal(signal.SIGINT, lambda number, frame: interrupted.append(number))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-        if held:
+        if interrupted:
+            interrupted.clear()
             signal.raise_signal(signal.SIGINT)
 
 
@@ -240,7 +240,7 @@ class Rows:
                     )
             self._idle.append(memory)
 
-        _share_out(work_through, starts)
+        _share_out(work_through, starts, 1 if linked.calls_python else cores())
         failed = (
             np.flatnonzero(~np.isfinite(results[:, 0])) if any(failures) else np.empty(0, np.intp)
         )
@@ -251,10 +251,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _share_out(worker: Callable[[Iterator[int]], None], tasks: range) -> None:
-    """Have each core take tasks until none is left. Rows do not interact, so order is no matter."""
+def _share_out(worker: Callable[[Iterator[int]], None], tasks: range, threads: int) -> None:
+    """Threads take tasks until none is left. Rows do not interact, so any order will do."""
     pending = iter(tasks)
-    count = min(cores(), len(tasks) // 2) - 1 if len(tasks) > 3 else 0
+    count = min(threads, len(tasks) // 2) - 1
     errors: list[BaseException] = []
 
     def assist() -> None:
@@ -264,15 +264,15 @@ def _share_out(worker: Callable[[Iterator[int]], None], tasks: range) -> None:
             errors.append(error)
 
     # New threads, as a pool's would not survive a fork.
-    threads = [threading.Thread(target=assist) for _ in range(count)]
+    helpers = [threading.Thread(target=assist) for _ in range(count)]
     try:
-        for thread in threads:
+        for thread in helpers:
             thread.start()
         worker(pending)
     finally:
         for _ in pending:  # after Ctrl-C, leave the others nothing more to do
             pass
-        for thread in threads:
+        for thread in helpers:
             if thread.ident:
                 thread.join()
     if errors:

@@ -25,6 +25,10 @@ from autograd.compiler.vecmath import LOWERINGS
 from autograd.op import Op
 
 _NATIVE = {*LOWERINGS, ops.dot, ops.total}
+_KEEP_INTEGERS = {  # Python's own operators. The table's functions compute on floats.
+    ops.add, ops.subtract, ops.multiply, ops.power, ops.negate, ops.absolute, MODULO, FLOOR_DIVIDE,
+    ROUND,
+}  # fmt: skip
 LARGEST_EXACT = 2**53  # past this, floats cannot follow Python's integers
 _MULTIPLIED_OUT = 8  # the largest whole power that becomes multiplications
 
@@ -65,30 +69,44 @@ class Trace:
         if not self.open:
             _escaped()
         symbols = [self.symbol(operand) for operand in operands]
+        whole = op in _KEEP_INTEGERS and not any(type(each.number) is float for each in symbols)
+        if whole and op is ops.power:
+            whole = bool(symbols[1].index in self.program.constants or symbols[1] >= 0)
+            whole &= symbols[1].number >= 0
+        if not whole:
+            symbols = [symbol._as_float() for symbol in symbols]
         numbers = [symbol.number for symbol in symbols]
         try:
             number = op.compute(numbers)
         except Exception:
             self.spoiled = True  # the function may catch it, and no guard would know
             raise
-        if type(number) is not float:
-            number = self._exact(number)
-        if op is ops.multiply:
-            for factor, other in (symbols, symbols[::-1]):
+        if type(number) is not float or whole:
+            number = self._exact(pow(*numbers) if op is ops.power else number)
+        index = self._simplest(op, symbols, number)
+        if whole and bool not in map(type, numbers):
+            # Native code holds it in a float, which has a -0 and only so many digits.
+            exact = Symbol(self, index, float(number)) + 0.0
+            self.spoiled |= not abs(exact) < LARGEST_EXACT
+            index = exact.index
+        return Symbol(self, index, number)
+
+    def _simplest(self, op: Op, symbols: list[Symbol], number: float) -> int:
+        """The index of an instruction that gives this result."""
+        other = None
+        if op is ops.identity:
+            other = symbols[0]
+        elif op is ops.multiply:
+            for factor, rest in (symbols, symbols[::-1]):
                 if factor.number == 1 and factor.index in self.program.constants:
-                    return Symbol(self, other.index, number)
-        elif op is ops.identity:
-            return symbols[0]
+                    other = rest
         elif op is ops.power or op is ops.monomial:
-            if type(numbers[0]) is type(numbers[1]) is int and numbers[1] >= 0:
-                number = self._exact(numbers[0] ** numbers[1])
-            if (simpler := self._simpler_power(*symbols)) is not None:
-                self.finite.add(simpler.index)
-                return self._kept_exact(Symbol(self, simpler.index, number))
-        elif op not in _NATIVE and (inlined := self._inline(op, operands, number)) is not None:
-            return inlined
-        result = Symbol(self, self.instruction(op, *[symbol.index for symbol in symbols]), number)
-        return result if bool in map(type, numbers) else self._kept_exact(result)
+            other = self._simpler_power(*symbols)
+        elif op not in _NATIVE and op not in _KEEP_INTEGERS:
+            other = self._inline(op, symbols, number)
+        if other is not None:
+            return other.index
+        return self.instruction(op, *[symbol.index for symbol in symbols])
 
     def instruction(self, op: Op, *args: int) -> int:
         """The index of `op` on `args`. Work that was done before is shared."""
@@ -105,21 +123,27 @@ class Trace:
         n = abs(exponent.number)
         if n != 0.5 and n not in range(1, _MULTIPLIED_OUT + 1):
             return None
-        base = Symbol(self, base.index, float(base.number))
+        base = base._as_float()
         result = factor = base if exponent.number > 0 else 1 / base
         for _ in range(int(n) - 1):
             result = result * factor
-        return result.sqrt() if n == 0.5 else result
+        result = result.sqrt() if n == 0.5 else result
+        self.finite.add(result.index)
+        return result
 
-    def _inline(self, op: Op, operands: Sequence[Any], number: float) -> Any:
+    def _inline(self, op: Op, symbols: list[Symbol], number: float) -> Symbol | None:
         """Trace through an operation's value, if it is plain arithmetic. Else Python is called."""
-        if op in (MODULO, FLOOR_DIVIDE, ROUND):
-            return None
+        spoiled, self.spoiled = self.spoiled, False
+        constants = self.program.constants
         try:
-            result = self.symbol(op.value(*operands))
+            result = self.symbol(
+                op.value(*[s.number if s.index in constants else s for s in symbols])
+            )
+            return None if self.spoiled or not agree([result.number], [number]) else result
         except Exception:  # it wants real floats, as `math` and SciPy do
             return None
-        return result if math.isclose(result.number, number, rel_tol=1e-13) else None
+        finally:
+            self.spoiled = spoiled
 
     def _exact(self, number: Any) -> Any:
         """A number as Python's own float, int or bool."""
@@ -131,17 +155,17 @@ class Trace:
         self.spoiled |= abs(number) > LARGEST_EXACT
         return number
 
-    def _kept_exact(self, result: Symbol) -> Symbol:
-        """Guard an integer against outgrowing the float that native code holds it in."""
-        if type(result.number) is int:
-            self.spoiled |= (
-                not abs(Symbol(self, result.index, float(result.number))) < LARGEST_EXACT
-            )
-        return result
-
     def close(self) -> None:
         self.open = False
         self._known.clear()
+
+
+def agree(traced: Sequence[float], eager: Sequence[float]) -> bool:
+    """Whether two runs gave the same numbers, to rounding."""
+    noise = 1e-12 * max(map(abs, eager), default=0)  # what is left where terms cancel
+    return len(traced) == len(eager) and all(
+        a == b or math.isclose(a, b, abs_tol=noise) for a, b in zip(traced, eager, strict=True)
+    )
 
 
 def _shortcut(op: Op, general: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -171,6 +195,13 @@ class Symbol(Arithmetic):
 
     def record(self, op: Op, operands: Sequence[Any]) -> Any:
         return self.trace.record(op, operands)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # so that isinstance(x, float) goes the way that it does eagerly
+        return type(self.number)
+
+    def _as_float(self) -> Symbol:
+        return Symbol(self.trace, self.index, float(self.number))
 
     __add__ = _shortcut(ops.add, Arithmetic.__add__)
     __sub__ = _shortcut(ops.subtract, Arithmetic.__sub__)
@@ -257,6 +288,7 @@ class Symbol(Arithmetic):
     def __float__(self) -> NoReturn:
         if not self.trace.open:
             _escaped()
+        self.trace.spoiled = True  # in case the function catches this
         raise TypeError(
             "a traced number cannot become a float, because compiled code would not see what "
             "happens to it next. Use ag.exp(x) in place of math.exp(x), and likewise for other "

@@ -20,7 +20,7 @@ from autograd.compiler.passes import expand_dots, finish, spread
 from autograd.compiler.runtime import WORK_A_CALL, Lanes, Linked, place_outputs, work
 from autograd.compiler.schedule import Scheduler
 from autograd.compiler.sums import BatchSums
-from autograd.compiler.trace import Trace
+from autograd.compiler.trace import Trace, agree
 from autograd.value import Value
 
 _SOME_GRADIENT = 1e-3  # to trace the update rule with: a guard on its size should mostly hold
@@ -36,8 +36,9 @@ class Example(NamedTuple):
     x: list[float]
     target: list[float]
     rate: float
-    step: float
+    step: int
     state: list[list[float]]  # the optimiser's
+    expected: list[float] | None  # what `gradient` gives eagerly, if it is a user's
 
 
 class Trainer:
@@ -65,6 +66,7 @@ class Trainer:
         with capturing(trace) as captures:
             symbols: list[Any] = [weight._data for weight in weights + frozen][: len(weights)]
             outputs = [*gradient(x, target)]
+            numbers = [trace.symbol(output).number for output in outputs]
             if scalar:
                 clock = step, _, rate = trace.inputs([example.step, 1.0, example.rate])
                 old = [symbols, *map(trace.inputs, example.state)]
@@ -73,7 +75,7 @@ class Trainer:
                 before, after = sum(old, []), sum(new, ())  # noqa: RUF017
                 changed = [i for i, each in enumerate(before) if after[i] is not each]
                 outputs[1:] = [after[i] for i in changed]
-        if trace.spoiled:
+        if trace.spoiled or (example.expected and not agree(numbers, example.expected)):
             raise Untraceable
         # In lanes, it is the update that shows a gradient that is not finite.
         program = finish(trace, outputs, checked=1 if scalar else len(outputs), clean_inputs=True)

@@ -21,6 +21,8 @@ from autograd.op import Op
 
 Lowering = Callable[..., Register]
 
+interrupted: list[int] = []  # signals that wait for native code, which should hurry back
+
 
 def _each_lane(compute: Lowering, *operands: Register) -> Register:
     result = operands[0]
@@ -155,7 +157,7 @@ def _call_python(op: Op, example: Register, count: int) -> Lowering:
 
     def compute(cells: ctypes._Pointer[ctypes.c_double]) -> None:
         try:
-            cells[0] = op.value(*cells[1 : count + 1])
+            cells[0] = math.nan if interrupted else op.value(*cells[1 : count + 1])
         except Exception:
             cells[0] = math.nan
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from autograd.derivatives import differentiating
 from autograd.op import is_real
 from autograd.trees import as_array
 from autograd.value import Value
@@ -83,6 +84,11 @@ def _numeric(cells: Any, place: Callable[[int, int], str]) -> Table:
     table = np.empty(cells.shape)
     for (row, column), cell in np.ndenumerate(cells):
         if isinstance(cell, Value):
+            if differentiating():
+                raise TypeError(
+                    f"{place(row, column)} holds a Value, whose gradient would be lost in a table "
+                    "of plain numbers. Call model(x) in place of model.predict(X)."
+                )
             table[row, column] = cell.data
         elif is_real(cell):
             table[row, column] = cell

@@ -14,7 +14,7 @@ from autograd import functions, ops
 from autograd.nn.modules import as_row, subscript
 from autograd.op import POWER, PRODUCT, Notation, Op, Scalar
 from autograd.ops import Pair, log, log1p, pick, relu, sigmoid, softplus
-from autograd.value import Value, as_number, make_node, split
+from autograd.value import Value, as_number, make_node, plain, split
 
 Loss = Callable[[Any, Any], Value]
 
@@ -46,7 +46,7 @@ def cross_entropy(prediction: Any, target: Any) -> Value:
     """−log softmax(prediction)[target], for logits and a class index."""
     logits, targets = _listed(prediction), _listed(target)
     check_widths(cross_entropy, len(logits), len(targets))
-    index = targets[0].data if isinstance(targets[0], Value) else targets[0]
+    index = plain(targets[0])
     _check_target(cross_entropy, index, len(logits))
     return _combine(functions.sum, [_cross_entropy(*logits, index)])
 

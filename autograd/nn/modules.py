@@ -50,7 +50,8 @@ class Module:
     def parameters(self) -> list[Value]:
         """Each leaf among the attributes, also within modules, lists, tuples, dicts and arrays."""
         found: list[Value] = []
-        seen, pending = {id(self)}, list(vars(self).values())[::-1]
+        seen: dict[int, object] = {id(self): self}
+        pending = [object.__getstate__(self)]  # unlike vars, it sees __slots__ too
         while pending:
             item = pending.pop()
             if isinstance(item, Value):
@@ -58,7 +59,7 @@ class Module:
             elif type(item) is Neuron:  # nearly all of any network, so worth a short cut
                 found += *item.w, item.b
             elif id(item) not in seen:
-                seen.add(id(item))
+                seen[id(item)] = item  # held, so that its id is not reused
                 pending += _parts(item)[::-1]
         return [value for value in dict.fromkeys(found) if value._op is None]
 
@@ -76,7 +77,7 @@ class Module:
 def _parts(item: Any) -> list[Any]:
     if isinstance(item, Module):
         inherited = type(item).parameters is Module.parameters
-        return list(vars(item).values()) if inherited else item.parameters()
+        return [object.__getstate__(item)] if inherited else item.parameters()
     if isinstance(item, dict):
         return list(item.values())
     if getattr(item, "dtype", None) == "O" and hasattr(item, "flat"):

@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any, TypeVar
 
-from autograd.compiler.captures import capturing, no_random_draws
+from autograd.compiler.captures import Draws, capturing
 from autograd.compiler.epochs import Run
 from autograd.compiler.passes import finish
 from autograd.compiler.runtime import Rows, Table
@@ -88,8 +87,11 @@ class NativeRun:
 def start_run(lesson: Lesson, ours: Blueprint | None) -> NativeRun | None:
     """None if Python must take every step. `ours` is the lesson's blueprint, if it has one."""
     optimizer, weights = lesson.optimizer, lesson.optimizer.parameters
-    if type(optimizer).step is not Optimizer.step or "step" in vars(optimizer):
-        return None
+    for name in "step", "commit":
+        if name in vars(optimizer) or getattr(type(optimizer), name) is not getattr(
+            Optimizer, name
+        ):
+            return None
     parameters = own_parameters(lesson.model) if ours else None
     frozen, which = [], None
     if parameters and parameters != weights:
@@ -100,9 +102,13 @@ def start_run(lesson: Lesson, ours: Blueprint | None) -> NativeRun | None:
 
     def compile_lesson() -> Trainer:
         row = lesson.inputs[0].tolist(), lesson.targets[0].tolist()
-        example = Example(*row, as_float(optimizer.lr), optimizer.steps + 1.0, optimizer.state)
-        with nullcontext() if ours else no_random_draws():
-            return Trainer(weights, frozen, lesson.row_gradient, lesson.update, example, lanes)
+        rate, step, draws = as_float(optimizer.lr), optimizer.steps + 1, None if ours else Draws()
+        expected = None if ours else lesson.row_gradient(*row)
+        example = Example(*row, rate, step, optimizer.state, expected)
+        trainer = Trainer(weights, frozen, lesson.row_gradient, lesson.update, example, lanes)
+        if draws and not draws.were_none(mattered=False):
+            raise Untraceable
+        return trainer
 
     try:
         if not parameters:

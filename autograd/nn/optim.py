@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from itertools import chain, repeat
 from typing import Any
 
@@ -33,6 +33,7 @@ class Optimizer:
         weights = [parameter._data for parameter in self.parameters]
         grads = [parameter.grad for parameter in self.parameters]
         rows = list(map(self.update, repeat(self.steps + 1), weights, grads, *self.state))
+        self.checked(rows[0])
         if not all_finite([*chain.from_iterable(rows)]):
             i = next(i for i, row in enumerate(rows) if not all_finite(row))
             raise FloatingPointError(
@@ -41,6 +42,14 @@ class Optimizer:
             )
         new_weights, *state = map(list, zip(*rows, strict=True))
         self.commit(new_weights, state, self.steps + 1)
+
+    def checked(self, outcome: Sequence[float]) -> Sequence[float]:
+        if not isinstance(outcome, Sized) or len(outcome) != 1 + self.memory:
+            raise TypeError(
+                f"update must return a tuple of the new weight and {self.memory} state "
+                "number(s). To keep more for each weight, set the class's `memory`."
+            )
+        return outcome
 
     def commit(self, weights: list[float], state: list[list[float]], steps: int) -> None:
         """Take on the outcome of one or more whole steps."""

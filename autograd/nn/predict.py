@@ -11,7 +11,7 @@ from autograd.nn.blueprint import blueprint, input_width, own_parameters
 from autograd.nn.data import Table, as_table
 from autograd.nn.modules import Module
 from autograd.trees import flatten
-from autograd.value import Value
+from autograd.value import plain
 
 
 def predict(model: Module, X: Any, compile: bool | None) -> Table:
@@ -19,7 +19,7 @@ def predict(model: Module, X: Any, compile: bool | None) -> Table:
 
     def outputs(x: Any) -> Any:
         numbers, _ = flatten(model(x.tolist()))
-        return np.array([each.data if isinstance(each, Value) else each for each in numbers])
+        return np.array([*map(plain, numbers)])
 
     mapped: Mapped = vmap(outputs)
     shape = None if compile is False else blueprint(model)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from autograd import functions
+from autograd.derivatives import to_be_differentiated
 from autograd.mapping import at_row, vmap
 from autograd.nn.blueprint import Blueprint, blueprint
 from autograd.nn.data import Table
@@ -24,6 +25,7 @@ from autograd.value import Value
 if TYPE_CHECKING:
     from autograd.nn.native import NativeRun
 
+_OUR_OPTIMIZERS = SGD, Adam
 _ROWS_A_GRAPH = 64  # so that memory does not grow with the batch
 _NUMBERS_A_CALL = 1 << 18
 
@@ -36,14 +38,20 @@ class Lesson(NamedTuple):
     targets: Table
     batch: int
 
-    def row_loss(self, x: Sequence[Any], target: Sequence[Any]) -> Any:
-        loss = self.loss(self.model(list(x)), target[0] if len(target) == 1 else list(target))
-        if not isinstance(loss, Value):
-            advice = (
-                "built from the prediction itself, not its .data" if is_real(loss) else "one number"
-            )
-            raise TypeError(f"the loss must be a Value, {advice}, but got {type(loss).__name__}")
-        return loss
+    def row_loss(self, x: Sequence[Any], target: Sequence[Any]) -> Value:
+        given = target[0] if len(target) == 1 else list(target)
+        loss = to_be_differentiated(lambda: self.loss(self.model(list(x)), given))
+        if isinstance(loss, Value):
+            return loss
+        if not is_real(loss):
+            raise TypeError(f"the loss must be one number, but got {type(loss).__name__}")
+        return Value(loss)  # as max(0, …) gives
+
+    def losses(self, rows: Iterable[int]) -> Iterator[Value]:
+        for row in rows:
+            with at_row(row):
+                loss = self.row_loss(self.inputs[row].tolist(), self.targets[row].tolist())
+            yield loss
 
     def with_gradient(self, loss: Value) -> list[Any]:
         return [loss.data, *derivatives([loss], self.optimizer.parameters)[0]]
@@ -52,16 +60,21 @@ class Lesson(NamedTuple):
         """One row's loss, then its gradient. This is what gets traced."""
         return self.with_gradient(self.row_loss(x, target))
 
-    def update(self, rate: Any, *arguments: Any) -> Sequence[Any]:
-        """The optimiser's rule at another rate, so that a new rate needs no new trace."""
+    def row_gradient_of_arrays(self, x: Table, target: Table) -> Table:
+        return np.array(self.row_gradient(x.tolist(), target.tolist()))
+
+    def update(self, rate: Any, step: Any, *arguments: Any) -> Sequence[Any]:
+        """The optimiser's rule, with what changes between steps and calls as its arguments."""
         optimizer = copy.copy(self.optimizer)
         optimizer.lr = rate
-        return optimizer.update(*arguments)
+        if type(optimizer) not in _OUR_OPTIMIZERS:  # which never look at it
+            optimizer.steps = step - 1
+        return optimizer.checked(optimizer.update(step, *arguments))
 
     def blueprint(self) -> Blueprint | None:
         """Equal for lessons that can share their code. None if any part is a user's."""
         kind, settings = type(self.optimizer), self.optimizer.settings() | {"lr": None}
-        ours = self.loss in LOSSES.values() and kind in (SGD, Adam)
+        ours = self.loss in LOSSES.values() and kind in _OUR_OPTIMIZERS
         if ours and not any(map(callable, settings.values())) and (model := blueprint(self.model)):
             return model, self.loss, kind, repr(settings)
         return None
@@ -81,7 +94,7 @@ class Stepper:
 
             self.native = start_run(lesson, ours)
             if not ours:  # its rows may branch, or its optimiser may have its own `step`
-                self._row_gradients = jit(vmap(lambda x, t: np.array(lesson.row_gradient(x, t))))
+                self._row_gradients = jit(vmap(lesson.row_gradient_of_arrays))
 
     def __enter__(self) -> Self:
         return self
@@ -150,10 +163,4 @@ class Stepper:
             return self._eager(rows)  # which raises it again, with the row's number in X
 
     def _eager(self, rows: Any) -> list[float]:
-        lesson, losses = self.lesson, []
-        for row in rows:
-            with at_row(row):
-                losses.append(
-                    lesson.row_loss(lesson.inputs[row].tolist(), lesson.targets[row].tolist())
-                )
-        return lesson.with_gradient(functions.sum(losses))
+        return self.lesson.with_gradient(functions.sum(self.lesson.losses(rows)))

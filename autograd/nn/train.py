@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.graph import topological_order
 from autograd.nn import losses
 from autograd.nn.blueprint import end_neurons, input_width
 from autograd.nn.data import Table, as_examples, first_failure
@@ -64,12 +65,14 @@ def fit(
     if not isinstance(model, Module):
         raise TypeError(f"fit needs an nn.Module, but got {type(model).__name__}")
     epochs = count(epochs, "epochs", least=0)
+    seed = None if seed is None else count(seed, "seed", least=0)
     inputs, targets = as_examples(X, y, input_width(model))
     rows = len(inputs)
     batch = rows if batch_size is None else min(rows, count(batch_size, "batch_size"))
     loss = choose_loss(model, loss)
     check_targets(model, loss, inputs, targets)
-    lesson = Lesson(model, loss, _optimizer_for(model, loss, optimizer), inputs, targets, batch)
+    lesson = Lesson(model, loss, _optimizer_for(model, optimizer), inputs, targets, batch)
+    _check_trainable(lesson)
 
     totals = np.zeros(epochs)
     in_order = [Stretch(0, epochs * rows, None)]
@@ -111,18 +114,30 @@ def check_targets(model: Module, loss: Loss, inputs: Table, targets: Table) -> N
         raise ValueError(f"y, row {found[0]}: {losses.bad_target(loss, targets[found], outputs)}")
 
 
-def _optimizer_for(model: Module, loss: Loss, optimizer: Optimizer | None) -> Optimizer:
-    own = model.parameters()
+def _optimizer_for(model: Module, optimizer: Optimizer | None) -> Optimizer:
     if optimizer is None:
-        return Adam(own)
+        return Adam(model.parameters())
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             "optimizer must be an nn.Optimizer, such as nn.SGD(model.parameters(), lr=0.1) or "
             f"nn.Adam(model.parameters()), but got {optimizer!r:.60}"
         )
-    if own and loss in losses.LOSSES.values() and set(own).isdisjoint(optimizer.parameters):
-        raise ValueError(
-            "the optimiser holds none of this model's parameters, so it would train nothing. "
-            "Was it made for another model? Give it this one's model.parameters()."
-        )
     return optimizer
+
+
+def _check_trainable(lesson: Lesson) -> None:
+    """Refuse a loss that none of the optimiser's parameters can move, unless it is 0 already."""
+    ends, weights = end_neurons(lesson.model), lesson.optimizer.parameters
+    if ends and ends[-1].b is weights[-1] and lesson.loss in losses.LOSSES.values():
+        return  # as it nearly always is, and no row need be run to see it
+    trained, worst = set(weights), 0.0
+    for loss in lesson.losses(range(len(lesson.inputs))):
+        if not trained.isdisjoint(topological_order(loss)):
+            return
+        worst = max(worst, abs(loss.data))
+    if worst:
+        raise ValueError(
+            "the loss depends on none of the optimiser's parameters, so it would train nothing. "
+            "Was the optimiser made for another model? Or does .data, .item() or .detach() cut "
+            "the gradient off, in the model or the loss?"
+        )

@@ -14,6 +14,10 @@ class Counted:
         self.runs += 1
         return self.function(*args, **kwargs)
 
+    @property
+    def traces(self):
+        return self.runs / 2  # each is one run on symbols, and one on numbers to check it
+
 
 @pytest.fixture(scope="session")
 def counted():

@@ -1,12 +1,15 @@
 """`jit` never changes a pure function's answer."""
 
 import copy
+import enum
 import math
 import pickle
 import random
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import autograd as ag
@@ -31,14 +34,14 @@ def test_a_function_is_traced_once(counted):
     compiled = ag.jit(ag.value_and_grad(function, (0, 1)))
     for a in 0.5, 2.0, -3.0:
         assert compiled(a, 4.0) == (a * 4 + math.sin(a), (4 + math.cos(a), a))
-    assert function.runs == 1
+    assert function.traces == 1
 
 
 def test_each_way_through_an_if_is_traced_once(counted):
     function = counted(lambda x: x * x if x > 0 else -3 * x)
     compiled = ag.jit(ag.grad(function))
     assert [compiled(x) for x in (2.0, -1.0, 5.0, -7.0, 0.0)] == [4, -3, 10, -3, -3]
-    assert function.runs == 2
+    assert function.traces == 2
 
 
 def test_past_the_limit_on_traces_it_runs_eagerly(counted):
@@ -51,7 +54,7 @@ def test_past_the_limit_on_traces_it_runs_eagerly(counted):
     compiled = ag.jit(halvings)
     points = [1.5 * 2.0**n for n in range(MAX_TRACES + 5)]
     assert [compiled(x) for x in points + points] == [0.75] * 2 * len(points)
-    assert halvings.runs == len(points) + 5
+    assert halvings.runs == 2 * MAX_TRACES + 2 * 5
 
 
 PYTHON = {
@@ -116,7 +119,7 @@ def test_containers_come_back_in_their_own_shape(counted):
         gradient = compiled({"p": Point(2.0, 5.0), "m": matrix}, scale=scale)
         assert gradient["p"] == Point(5 * scale, 2 * scale) and type(gradient["p"]) is Point
         assert gradient["m"].tolist() == (2 * scale * matrix).tolist()
-    assert energy.runs == 1
+    assert energy.traces == 1
 
 
 def test_a_new_shape_is_traced_again(counted):
@@ -126,7 +129,7 @@ def test_a_new_shape_is_traced_again(counted):
     assert compiled([1.0, 2.0, 3.0]) == [2, 4, 6]
     assert compiled((4.0, 5.0)) == (8, 10)
     assert compiled([6.0, 7.0]) == [12, 14]
-    assert function.runs == 3
+    assert function.traces == 3
 
 
 def test_results_are_not_shared_between_calls():
@@ -143,7 +146,7 @@ def test_captured_values_are_read_at_each_call(counted):
         assert compiled([0.5, 1.0]) == ag.value_and_grad(model)([0.5, 1.0])
         for parameter in model.parameters():
             parameter.data += 0.25
-    assert function.runs == 1
+    assert function.traces == 1
 
 
 def test_a_captured_value_is_read_through_data_and_in_a_branch():
@@ -225,9 +228,96 @@ def test_math_on_a_traced_number_names_the_way_out():
         ag.jit(lambda x: math.exp(x))(1.0)
 
 
-def test_an_object_that_could_change_unseen_is_refused():
-    with pytest.raises(TypeError, match="cannot take set"):
-        ag.jit(lambda x, options: x)(1.0, {"a"})
+@pytest.mark.parametrize(
+    "argument", [{"a"}, pd.Series([1.0, 2.0]), np.array([True, False]), np.ma.array([1.0])]
+)
+def test_an_argument_that_symbols_cannot_stand_for_is_refused(argument):
+    with pytest.raises(TypeError, match=f"cannot take this {type(argument).__name__}"):
+        ag.jit(lambda x, other: x)(1.0, argument)
+
+
+def test_grad_does_not_turn_a_series_into_an_array():
+    with pytest.raises(TypeError, match=r"NumPy arrays.*Series"):
+        ag.grad(lambda series: series.std())(pd.Series([1.0, 2.0, 4.0]))
+
+
+@pytest.mark.parametrize(
+    ("function", "points"),
+    [
+        (lambda x: ag.maximum(x, 0), [-1.5, 2.5]),
+        (lambda x: ag.where(x > 0, 1, x), [1.5, -0.5]),
+        (ag.leaky_relu, [2, -3]),
+        (lambda n: 2**n, [3, -1, 4]),
+        (lambda n: [n**2, n**-1, n / 2, -n, abs(n), ag.sum([n, n])], [3, -4]),
+        (ag.value_and_grad(lambda x: ag.maximum(x, 0.5)), [2, 0]),
+        (lambda n: ag.atan2(-n, -1.0), [1, 0]),
+    ],
+)
+def test_a_result_is_an_integer_only_where_python_makes_it_one(function, points):
+    compiled = ag.jit(function)
+    assert repr([*map(compiled, points + points)]) == repr([*map(function, points + points)])
+
+
+class Kind(enum.IntEnum):
+    CALL, PUT = 1, 2
+
+
+def forgiving_log(x):
+    try:
+        return math.log(x)
+    except Exception:
+        return 0.0
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, flag, kind: 2 * (x - 1) if isinstance(x, float) and np.isscalar(x) else 0.0,
+        lambda x, flag, kind: x - 1 if flag is True and kind is Kind.CALL else 0.0,
+        lambda x, flag, kind: x if type(x) is float else -x,
+        lambda x, flag, kind: forgiving_log(x),
+        lambda x, flag, kind, op=ag.primitive("log", forgiving_log, lambda y, x: 1 / x): op(x),  # noqa: B008
+    ],
+)
+def test_code_that_could_tell_a_symbol_from_a_float_keeps_its_answer(function):
+    compiled = ag.jit(function)
+    for x in 1.0, 10.0, 3.0:  # at 1, the wrong way gives the right answer
+        assert compiled(x, True, Kind.CALL) == function(x, True, Kind.CALL)
+
+
+def test_a_generator_of_ones_own_is_not_frozen():
+    generator = random.Random(0)
+    noisy = ag.jit(lambda x: x + generator.random())
+    assert len({noisy(1.0) for _ in range(5)}) == 5
+
+
+def test_another_threads_draws_are_not_the_functions():
+    with ThreadPoolExecutor(1) as pool:
+        compiled = ag.jit(lambda x: (pool.submit(random.random).result(), 2 * x)[1])
+        assert [compiled(1.0), compiled(2.0)] == [2, 4]
+
+
+def test_changing_an_argument_is_refused_before_it_happens():
+    def step(p):
+        p -= 0.5
+        return p.sum()
+
+    with pytest.raises(RuntimeError, match="changed one of its arguments"):
+        ag.jit(step)(point := np.ones(2))
+    assert point.tolist() == [1, 1]
+
+
+def test_what_cannot_be_traced_says_so_and_a_real_error_comes_as_it_is():
+    with pytest.raises(TypeError, match=r"cannot be traced.*log10.*ag functions"):
+        ag.jit(lambda x: np.log10(x))(2.0)
+    with pytest.raises(KeyError, match="3"):
+        ag.jit(lambda n: {1: 2.0}[n])(3)
+
+
+def test_rows_that_spoil_their_traces_are_not_all_traced(counted):
+    function = counted(lambda x: 2 * x)
+    assert np.isnan(ag.jit(ag.vmap(function))(np.full(500, np.nan))).all()
+    assert function.runs == 500 + MAX_TRACES
 
 
 def test_a_primitive_runs_natively_or_calls_python(counted):
@@ -238,7 +328,7 @@ def test_a_primitive_runs_natively_or_calls_python(counted):
     mapped = ag.jit(ag.vmap(ag.value_and_grad(function)))
     points = [3.0, 4.5, 9.0]
     results, in_lanes = [*map(compiled, points)], np.column_stack(mapped(points))
-    assert function.runs == 2
+    assert function.traces == 2
     expected = [(math.lgamma(x) ** 2, 2 * math.lgamma(x) * (math.log(x) - 0.5 / x)) for x in points]
     assert np.array(results) == pytest.approx(np.array(expected))
     assert in_lanes == pytest.approx(np.array(expected))
@@ -251,7 +341,7 @@ def test_rows_may_take_different_branches(counted):
     rows = np.random.default_rng(0).uniform(-2, 4, 5000)
     result = ag.jit(ag.vmap(function, in_axes=(0, None)))(rows, 1.0)
     assert result.tolist() == [x * x if x < 1 else math.sqrt(x) for x in rows.tolist()]
-    assert function.runs == 2
+    assert function.traces == 2
 
 
 def test_rows_with_more_branches_than_traces_are_still_right():

@@ -124,7 +124,7 @@ def test_a_program_without_branches_is_traced_once_on_any_processor(seed, vector
     rows = np.random.default_rng(seed).normal(size=(71, 4))
     mapped = ag.vmap(ag.value_and_grad(program))
     result = np.column_stack(ag.jit(mapped)(rows))
-    assert program.runs == 1
+    assert program.traces == 1
     assert result == pytest.approx(np.column_stack(mapped(rows)), rel=1e-9, abs=1e-11)
 
 
@@ -191,7 +191,7 @@ def test_matrix_products_are_right_however_they_are_spelled(spelling, vector_wid
         pytest.approx(np.tanh(rows @ signed.T + 0.5 + signed[:, 0]), abs=1e-14)
         == np.array(result).T
     )
-    assert layer.runs == 1
+    assert layer.traces == 1
 
 
 def test_a_long_program_that_never_repeats_itself(counted):
@@ -208,5 +208,5 @@ def test_a_long_program_that_never_repeats_itself(counted):
     compiled = ag.jit(ag.value_and_grad(program))
     compiled([0.1, 0.2, 0.3, 0.4])
     result = flat(compiled([0.5, -0.6, 0.7, 0.8]))
-    assert program.runs == 1
+    assert program.traces == 1
     assert result == pytest.approx(flat(ag.value_and_grad(program)([0.5, -0.6, 0.7, 0.8])), 1e-9)

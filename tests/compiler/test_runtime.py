@@ -1,7 +1,10 @@
 """What could go wrong around native code: threads, processes, memory and odd arrays."""
 
 import gc
+import math
 import multiprocessing
+import signal
+import subprocess
 import sys
 import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -80,6 +83,38 @@ def test_a_sweep_runs_on_a_process_pool():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         slopes, models = pool.map(compiled, [[0.1], [0.2]]), pool.map(train, [1])
         assert (list(slopes), [model.get_weights() for model in models]) == expected
+
+
+SWEEP = """
+import copy, pickle, joblib, autograd as ag
+
+@ag.jit
+def square(x):
+    return x * x
+
+print(pickle.loads(pickle.dumps(square))(2.0), copy.deepcopy(square)(3.0))
+print(joblib.Parallel(2)(joblib.delayed(square)(x) for x in (4.0, 5.0)))
+"""
+
+
+def test_a_scripts_own_compiled_function_reaches_joblibs_workers():
+    pytest.importorskip("joblib", reason="joblib is not installed")
+    printed = subprocess.check_output([sys.executable, "-c", SWEEP], text=True)
+    assert printed.splitlines() == ["4.0 9.0", "[16.0, 25.0]"]
+
+
+def test_ctrl_c_does_not_wait_for_more_calls_of_a_primitive():
+    calls = []
+
+    def value(x):
+        calls.append(result := math.gamma(x))
+        if len(calls) == 20:
+            signal.raise_signal(signal.SIGINT)
+        return result
+
+    with pytest.raises(KeyboardInterrupt):
+        ag.jit(ag.vmap(ag.primitive("gamma", value, max)))(np.linspace(1, 2, 50_000))
+    assert len(calls) == 20
 
 
 def test_machine_code_is_freed_and_not_too_soon(monkeypatch):
@@ -162,7 +197,7 @@ MODEL = nn.MLP(3, [9, 2], activation="tanh", seed=0)
 @given(odd_arrays(SHAPES))
 def test_any_array_gives_the_eager_outcome(array):
     assert_same(outcome(COMPILED_ROWS, array), outcome(MAPPED, array))
-    row = array.reshape(-1)[:5]
+    row = array.reshape(-1)[:5] if array.dtype != bool else array.sum(keepdims=True).ravel()
     assert_same(outcome(COMPILED_ONCE, row), outcome(ag.grad(wave), row))
 
 

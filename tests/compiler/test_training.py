@@ -133,6 +133,16 @@ class Decaying(nn.SGD):
         self.lr *= 0.9
 
 
+class Scheduled(nn.Optimizer):
+    def update(self, step, weight, grad, *state):
+        return [weight - self.lr / (1 + self.steps) * [1, 0.5][step % 2] * grad]
+
+
+class Bounded(nn.SGD):
+    def commit(self, weights, state, steps):
+        super().commit([max(-0.3, min(0.3, weight)) for weight in weights], state, steps)
+
+
 def small():
     return nn.MLP(4, [3, 1], activation="tanh", seed=0)
 
@@ -154,8 +164,12 @@ def test_a_users_pure_parts_run_natively(batch_size, python_steps):
         {"make_model": small, "loss": huber},
         {"make_model": small, "make_optimizer": lambda weights: Clipped(weights, 0.1)},
         {"make_model": small, "make_optimizer": lambda weights: Decaying(weights, 0.1)},
+        {"make_model": small, "make_optimizer": lambda weights: Scheduled(weights, 0.1)},
+        {"make_model": small, "make_optimizer": lambda weights: Bounded(weights, 0.1)},
+        {"make_model": small, "loss": lambda y, t: max(0, 0.1 - y * t)},
+        {"make_model": small, "loss": lambda y, t: (y - t) ** 2 * (1 + (type(t) is float))},
     ],
-    ids=["module", "loss", "update", "step"],
+    ids=["module", "loss", "update", "step", "steps", "commit", "max", "type"],
 )
 def test_a_users_branches_are_followed(case, batch_size):
     assert_same_training(X=X, y=Y, batch_size=batch_size, **case)

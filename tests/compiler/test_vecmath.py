@@ -34,7 +34,7 @@ def test_unary_values_and_slopes_match_the_reference(name, counted):
     assert close(np.array([*map(one_at_a_time, x.tolist())]).T, np.array([value, slope]), 1e-12)
     in_lanes = ag.jit(ag.vmap(ag.value_and_grad(function)))(x)
     assert close(np.array(in_lanes), np.array([value, slope]), 1e-12)
-    assert function.runs == 2
+    assert function.traces == 2
     curvature = ag.jit(ag.vmap(ag.grad(ag.grad(function))))(x)
     assert curvature == pytest.approx(second, rel=1e-9, abs=1e-15)
 

@@ -113,6 +113,51 @@ def test_a_users_code_runs_eagerly_unless_it_is_vouched_for():
         nn.fit(model, *points(), compile=True)
 
 
+class Line(nn.Module):
+    __slots__ = ("slope",)
+
+    def __init__(self, how):
+        self.slope, self.how = Value(1.0), how
+
+    def __call__(self, x):
+        return self.how(self.slope, x[0])
+
+
+@pytest.mark.parametrize("compile", [None, True])
+@pytest.mark.parametrize(
+    "how",
+    [
+        lambda w, x: ag.jit(lambda x: w * x)(x),
+        lambda w, x: ag.grad(lambda x: w * x * x / 2)(x),
+    ],
+    ids=["jit", "grad"],
+)
+def test_gradients_pass_through_jit_and_grad_inside_a_model(compile, how):
+    model = Line(how)
+    optimizer = nn.SGD(model.parameters(), 0.2)
+    nn.fit(model, [1, 2], [3, 6], optimizer=optimizer, epochs=3, compile=compile)
+    assert model.slope.data == pytest.approx(3)
+
+
+def test_a_model_that_cuts_off_its_own_gradient_is_refused():
+    with pytest.raises(ValueError, match="would train nothing"):
+        nn.fit(Line(lambda w, x: w.data * x), [1, 2], [3, 6])
+    with pytest.raises(TypeError, match=r"Call model\(x\)"):
+        ag.grad(lambda x: nn.MLP(1, [1]).predict([[x]])[0])(1.0)
+
+
+@pytest.mark.parametrize("compile", [None, True])
+@pytest.mark.parametrize("outcome", [lambda w: w, lambda w: (w, 0.0)])
+def test_an_update_rule_must_return_what_it_declares(compile, outcome):
+    class Forgetful(nn.Optimizer):
+        def update(self, step, weight, grad, *state):
+            return outcome(weight - grad)
+
+    model = nn.MLP(1, [1])
+    with pytest.raises(TypeError, match="memory"):
+        nn.fit(model, [1, 2], [3, 6], optimizer=Forgetful(model.parameters(), 1), compile=compile)
+
+
 @both
 @pytest.mark.parametrize(
     ("loss", "outputs", "rate"), [("mse", 1, 10.0), ("cross_entropy", 3, 1e6), ("hinge", 1, 1e150)]
@@ -165,7 +210,8 @@ def test_ctrl_c_leaves_the_weights_of_a_whole_step(batch_size, monkeypatch):
         ({"loss": "hinge"}, ValueError, "row 0: hinge needs targets of -1 or 1"),
         ({"loss": "cross_entropy"}, ValueError, "use bce"),
         ({"loss": "l2"}, ValueError, "mse.*hinge"),
-        ({"loss": lambda y, t: y.data}, TypeError, "not its .data"),
+        ({"loss": lambda y, t: y.data}, ValueError, r"does \.data"),
+        ({"seed": -1}, ValueError, "seed"),
         ({"epochs": -1}, ValueError, "epochs"),
         ({"batch_size": 0}, ValueError, "batch_size"),
         ({"optimizer": "adam"}, TypeError, "nn.Adam"),
