@@ -49,15 +49,16 @@ def _take_apart(tree: Any, numbers: list[Any], for_jit: bool) -> Structure:
     if isinstance(tree, dict):
         children = tuple([_take_apart(child, numbers, for_jit) for child in tree.values()])
         return Branch(dict, children, tuple(tree))
-    is_array = kind.__name__ == "ndarray"  # a data frame or a matrix computes by other rules
-    if for_jit and (tree.dtype.kind == "b" if is_array else issubclass(kind, (bool, Enum))):
-        return Fixed(kind, tree)
-    if isinstance(tree, (float, int, Arithmetic)) or is_real(tree):
+    if kind.__name__ == "ndarray":  # a data frame or a matrix computes by other rules
+        holds = tree.dtype.kind
+        if for_jit and holds == "b":
+            return Fixed(kind, tree)
+        numbers += [tree] if for_jit and holds == "f" else tree.ravel().tolist()
+        return Array(tree.shape)
+    is_number = isinstance(tree, (float, int, Arithmetic)) or is_real(tree)
+    if is_number and not (for_jit and issubclass(kind, (bool, Enum))):
         numbers.append(tree)
         return None
-    if is_array:
-        numbers += [tree] if for_jit and tree.dtype.kind == "f" else tree.ravel().tolist()
-        return Array(tree.shape)
     return Fixed(kind, tree)
 
 

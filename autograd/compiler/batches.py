@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.runtime import Rows, Table
-from autograd.compiler.traces import Flat, Shapes, are_plain
+from autograd.compiler.catalogue import Flat, Shapes, are_plain
+from autograd.compiler.rows import Rows
+from autograd.compiler.runtime import Table
 from autograd.mapping import Mapped, require_same_result, row_of
 from autograd.trees import Branch, Structure, carve, flatten
 

@@ -6,7 +6,7 @@ import functools
 import math
 import sys
 from collections.abc import Callable
-from operator import call
+from operator import call, countOf
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -14,9 +14,9 @@ import numpy as np
 
 from autograd.compiler.batches import call_on_rows
 from autograd.compiler.captures import tracing
+from autograd.compiler.catalogue import Function, Shapes, Traced, are_plain
 from autograd.compiler.entry import shortcut
 from autograd.compiler.runtime import Once
-from autograd.compiler.traces import Function, Shapes, Traced, are_plain
 from autograd.derivatives import differentiating
 from autograd.mapping import Mapped, row_of
 from autograd.trees import carve, flatten, unflatten
@@ -58,8 +58,8 @@ class Jitted:
 
     def _call_once(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         parts, structure = flatten((args, kwargs), for_jit=True)
-        kinds = tuple(map(type, parts))
-        all_floats = kinds.count(float) == len(kinds)
+        all_floats = countOf(map(type, parts), float) == len(parts)
+        kinds = () if all_floats else tuple(map(type, parts))
         if not (all_floats or are_plain(parts)):
             return self.function(*args, **kwargs)
         inputs = np.concatenate(parts, axis=None, dtype=float) if np.ndarray in kinds else parts

@@ -17,7 +17,8 @@ from autograd.compiler.drivers import run_training
 from autograd.compiler.engine import host
 from autograd.compiler.kernels import Step, to_lanes
 from autograd.compiler.passes import expand_dots, finish, spread
-from autograd.compiler.runtime import WORK_A_CALL, Lanes, Linked, place_outputs, work
+from autograd.compiler.rows import Lanes
+from autograd.compiler.runtime import WORK_A_CALL, Linked, place_outputs, work
 from autograd.compiler.schedule import Scheduler
 from autograd.compiler.sums import BatchSums
 from autograd.compiler.trace import Trace, agree

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 from autograd.compiler.captures import Draws, capturing
 from autograd.compiler.epochs import Run
 from autograd.compiler.passes import finish
-from autograd.compiler.runtime import Rows, Table
+from autograd.compiler.rows import Rows
+from autograd.compiler.runtime import Table
 from autograd.compiler.tiles import lanes_for
 from autograd.compiler.trace import Trace
 from autograd.compiler.training import Example, Trainer, Untraceable

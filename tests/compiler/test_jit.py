@@ -14,7 +14,7 @@ import pytest
 
 import autograd as ag
 from autograd import Value, nn
-from autograd.compiler.traces import MAX_TRACES
+from autograd.compiler.catalogue import MAX_TRACES
 
 Point = namedtuple("Point", "x y")
 

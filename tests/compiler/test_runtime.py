@@ -31,7 +31,7 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     compiled = ag.jit(ag.vmap(ag.grad(wave)))
     results = []
     for count in 1, 2, 5:
-        monkeypatch.setattr(runtime, "cores", lambda count=count: count)
+        monkeypatch.setattr("autograd.compiler.rows.cores", lambda count=count: count)
         results.append(compiled(rows))
     scale = np.arange(1, 7)
     np.testing.assert_allclose(results[0], scale / np.cosh(rows * scale) ** 2, rtol=1e-12)

@@ -11,7 +11,7 @@ import pytest
 import autograd as ag
 from autograd import ops
 from autograd.compiler.passes import finish
-from autograd.compiler.runtime import Rows
+from autograd.compiler.rows import Rows
 from autograd.compiler.trace import Trace
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data/op_reference.json").read_text("utf-8"))
