@@ -31,24 +31,26 @@ def topological_order(*roots: Node, done: set[Node] | None = None) -> list[Value
     # The way down from the roots. A node with many operands is followed by an iterator over them.
     path: list[Node] = [filterfalse(seen.__contains__, roots)]
     while path:
-        top = path.pop()
-        if type(top) is filterfalse:
+        if type(top := path[-1]) is filterfalse:
             if (node := next(top, None)) is None:
+                path.pop()
                 continue
-        elif (node := top._b) in seen:
-            order.append(top)  # we have come back up from its last operand
+        elif (node := top._b) in seen:  # we have come back up from its last operand
+            order.append(path.pop())
             continue
-        path.append(top)
-        while True:  # go down by first operands
+        while True:  # go down to a node whose operands are all done
             seen.add(node)
-            path.append(node)
-            node = node._a
-            if type(node) is tuple:
-                if not seen.issuperset(node):
-                    path.append(filterfalse(seen.__contains__, node))
-                break
-            if node in seen:
-                break
+            below = node._a
+            if type(below) is tuple:
+                if not seen.issuperset(below):
+                    path += node, filterfalse(seen.__contains__, below)
+                    break
+            elif below not in seen or (below := node._b) not in seen:
+                path.append(node)
+                node = below
+                continue
+            order.append(node)
+            break
     return order
 
 
@@ -79,8 +81,8 @@ def sweep(steps: Sequence[Node], leaves: Sequence[Node]) -> list[Node]:
     try:
         for node in reversed(steps):
             slopes, a, upstream = node._op.slopes, node._a, node.grad
-            if node._y is not None:
-                slope_a, slope_b = slopes(node._data, node._x, node._y)
+            if (y := node._y) is not None:
+                slope_a, slope_b = slopes(node._data, node._x, y)
                 if a is not None:
                     a.grad += upstream * slope_a  # the chain rule
                 if (b := node._b) is not None:

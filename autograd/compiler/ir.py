@@ -98,9 +98,6 @@ class Register:
     def at_most(self, limit: Any) -> Register:  # NaN stays NaN
         return (self > self.like(limit)).select(limit, self)
 
-    def at_least(self, limit: Any) -> Register:
-        return (self < self.like(limit)).select(limit, self)
-
     def cast(self, how: str, element: str) -> Register:
         return self.emit(f"{how} {self} to {vector(element, self.width)}", element)
 
