@@ -74,12 +74,10 @@ class Register:
         return self.like(other) / self
 
     def __neg__(self) -> Register:
-        result = self.emit(f"fneg {self}")
-        self.function.negated[result.name] = self
-        return result
+        return self.emit(f"fneg {self}")
 
-    def __abs__(self) -> Register:  # |−x| is |x|, so σ(z) and σ(−z) share their exp
-        return self.function.negated.get(self.name, self).intrinsic("fabs")
+    def __abs__(self) -> Register:
+        return self.intrinsic("fabs")
 
     def intrinsic(self, name: str, *others: Any) -> Register:
         suffix = "f64" if self.width == 1 else f"v{self.width}f64"
@@ -172,7 +170,6 @@ class Function:
         self.name = name
         self.declarations: set[str] = set()
         self.callbacks: list[object] = []  # they must live as long as the code
-        self.negated: dict[str, Register] = {}
         self._header, self._block, self._count = "", "start", 0
         self._allocations: list[str] = []
         self._lines: list[str] = []

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from autograd import ops
-from autograd.compiler.program import CHECK, COMPARISONS, CONSTANT, EXPECT, INPUT, Program
+from autograd.compiler.program import CHECK, COMPARISONS, CONSTANT, DECAY, EXPECT, INPUT, Program
 from autograd.compiler.trace import Trace
 
 # What will come of an instruction's result
@@ -20,7 +20,7 @@ DEAD, USED, NAN_SHOWS, INFINITY_SHOWS = range(4)
 _KEEP_INFINITY = {ops.add, ops.subtract, ops.multiply, ops.negate, ops.absolute, ops.dot, ops.total}
 _BOUNDED = {
     ops.sigmoid, ops.bell, ops.tanh, ops.softplus, ops.erf, ops.normal_cdf, ops.atan, ops.atan2,
-    ops.relu, ops.maximum, ops.minimum,
+    ops.relu, ops.maximum, ops.minimum, DECAY,
 }  # fmt: skip
 _NEVER_RAISE = {ops.where, ops.divide, CONSTANT, *_KEEP_INFINITY, *_BOUNDED, *COMPARISONS.values()}
 _KEEP_NAN = {ops.exp, ops.expm1, ops.log, ops.log1p, ops.sqrt, ops.sin, ops.cos, *_BOUNDED}

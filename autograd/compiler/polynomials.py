@@ -34,6 +34,11 @@ _ERFC = (
     1.0181247475149971e-07, -9.456271524915692e-09, -8.906208663934622e-09,
 )  # fmt: skip
 
+# tanh(x)/x in powers of x²: its Taylor series.
+_TANH = (
+    1, -1 / 3, 2 / 15, -17 / 315, 62 / 2835, -1382 / 155925, 21844 / 6081075, -929569 / 638512875,
+)  # fmt: skip
+
 
 def _polynomial(x: Register, coefficients: Sequence[float]) -> Register:
     """Σ cₖxᵏ, as even and odd halves that the processor can work on side by side."""
@@ -83,9 +88,10 @@ def log1p(x: Register) -> Register:
     return log(rounded) + (x - (rounded - 1.0)) / rounded
 
 
-def tanh(x: Register) -> Register:
-    fall = expm1(-abs(x * 2.0))
-    return (fall / (fall + 2.0)).intrinsic("copysign", x)
+def tanh(x: Register, decay: Register) -> Register:
+    """`decay` is exp(−2|x|)."""
+    far = ((1.0 - decay) / (1.0 + decay)).intrinsic("copysign", x)
+    return (abs(x) < 0.15).select(x * _polynomial(x * x, _TANH), far)
 
 
 def erfc(x: Register) -> Register:

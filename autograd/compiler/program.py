@@ -22,6 +22,7 @@ def _floor(x: float) -> float:
 
 INPUT, CONSTANT = _instruction("input"), _instruction("constant")
 PRODUCT = _instruction("matrix_row")  # see matrices.py
+DECAY = _instruction("decay")  # exp(−|z|), which S-curves share with their slopes
 FLOOR = _instruction("floor", _floor)
 MODULO = _instruction("mod", operator.mod)
 FLOOR_DIVIDE = _instruction("floordiv", operator.floordiv)

@@ -14,6 +14,7 @@ from autograd import ops
 from autograd.arithmetic import Arithmetic
 from autograd.compiler.program import (
     COMPARISONS,
+    DECAY,
     FLOOR,
     FLOOR_DIVIDE,
     INPUT,
@@ -102,6 +103,11 @@ class Trace:
                     other = rest
         elif op is ops.power or op is ops.monomial:
             other = self._simpler_power(*symbols)
+        elif op in (ops.sigmoid, ops.bell, ops.softplus, ops.tanh):
+            [x], program = symbols, self.program
+            z = (2 * x if op is ops.tanh else x).index
+            unsigned = program.args[z][0] if program.ops[z] is ops.negate else z
+            return self.instruction(op, x.index, self.instruction(DECAY, unsigned))
         elif op not in _NATIVE and op not in _KEEP_INTEGERS:
             other = self._inline(op, symbols, number)
         if other is not None:

@@ -16,7 +16,7 @@ from functools import partial
 from autograd import ops
 from autograd.compiler import polynomials
 from autograd.compiler.ir import FLOAT, POINTER, Register
-from autograd.compiler.program import CHECK, COMPARISONS, EXPECT, FLOOR
+from autograd.compiler.program import CHECK, COMPARISONS, DECAY, EXPECT, FLOOR
 from autograd.op import Op
 
 Lowering = Callable[..., Register]
@@ -54,25 +54,30 @@ exp = _vectorised("exp", polynomials.exp, lambda x: abs(x) < 708.0)
 expm1 = _vectorised("expm1", polynomials.expm1, lambda x: abs(x) < 708.0)
 log = _vectorised("log", polynomials.log, lambda x: (x > 1e-300) & (x < 1e300))
 log1p = _vectorised("log1p", polynomials.log1p, lambda x: (x > -1.0) & (x < 1e300))
-tanh = _vectorised("tanh", polynomials.tanh, lambda x: abs(x) < 350.0)
 erf = _vectorised("erf", polynomials.erf, lambda x: abs(x) < 26.0)
 erfc = _vectorised("erfc", polynomials.erfc, lambda x: abs(x) < 26.0)
 sin = _vectorised("sin", polynomials.sin, lambda x: abs(x) < 1e5)
 cos = _vectorised("cos", polynomials.cos, lambda x: abs(x) < 1e5)
 
 
-def _sigmoid(z: Register) -> Register:
-    small = exp(-abs(z))
-    return (z >= 0.0).select(1.0, small) / (small + 1.0)
+def _decay(z: Register) -> Register:
+    return exp(-abs(z))
 
 
-def _bell(z: Register) -> Register:
-    small = exp(-abs(z))
-    return small / ((small + 1.0) * (small + 1.0))
+def _sigmoid(z: Register, decay: Register) -> Register:
+    return (z >= 0.0).select(1.0, decay) / (decay + 1.0)
 
 
-def _softplus(z: Register) -> Register:
-    return log1p(exp(-abs(z))) + _relu(z)
+def _bell(z: Register, decay: Register) -> Register:
+    return decay / ((decay + 1.0) * (decay + 1.0))
+
+
+def _tanh(x: Register, decay: Register) -> Register:
+    return polynomials.tanh(x, decay) if x.width > 1 else _library("tanh")(x)
+
+
+def _softplus(z: Register, decay: Register) -> Register:
+    return log1p(decay) + _relu(z)
 
 
 def _normal_cdf(z: Register) -> Register:
@@ -129,7 +134,7 @@ LOWERINGS: dict[Op, Lowering] = {
     ops.sqrt: partial(Register.intrinsic, name="sqrt"),
     ops.sin: sin,
     ops.cos: cos,
-    ops.tanh: tanh,
+    ops.tanh: _tanh,
     ops.erf: erf,
     ops.sigmoid: _sigmoid,
     ops.bell: _bell,
@@ -139,6 +144,7 @@ LOWERINGS: dict[Op, Lowering] = {
     ops.maximum: partial(_extreme, operator.ge),
     ops.minimum: partial(_extreme, operator.le),
     ops.where: _where,
+    DECAY: _decay,
     FLOOR: partial(Register.intrinsic, name="floor"),
     CHECK: _check,
     EXPECT[True]: partial(_expect, Register.differs),
