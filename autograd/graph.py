@@ -129,10 +129,12 @@ def _blame(steps: Sequence[Node]) -> FloatingPointError:
     """The error for a sweep that went wrong, naming the first operation at fault."""
     for node in reversed(steps):
         if problem := _problem(node):
-            if not all_finite(numbers(node)):  # then the trouble began on the way forward
-                overflows = (step for step in steps if not all_finite([step._data]))
-                node = next(overflows, node)
-                problem = problem if all_finite([node._data]) else "is not finite"
+            overflows = (step for step in steps if not all_finite([step._data]))
+            if not all_finite(numbers(node)) and (first := next(overflows, None)) is not None:
+                return FloatingPointError(
+                    f"the gradient is undefined: on the way forward, {first._op.name} gave "
+                    f"{first.label or 'the result'} = {first._data}."
+                )
             labels = ["" if each is None else each.label for each in operands(node)]
             call, given = node._op.describe([f"{x:}" for x in numbers(node)], labels)
             return FloatingPointError(f"the gradient is undefined: {call} {problem} at {given}.")

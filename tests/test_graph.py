@@ -160,6 +160,6 @@ def test_threads_with_their_own_graphs():
 
 def test_an_overflow_on_the_way_forward_is_blamed_where_it_began():
     x = Value(1e200, label="x")
-    square = x * x
-    with pytest.raises(FloatingPointError, match=r"multiply\(x, x\) is not finite at x = 1e\+200"):
+    square = (x * x).named("s")
+    with pytest.raises(FloatingPointError, match="multiply gave s = inf"):
         (square - square).tanh().backward()
