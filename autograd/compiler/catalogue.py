@@ -93,7 +93,8 @@ def _as_numbers(result: Flat) -> Flat:
                 "a compiled function must return real numbers, or lists, tuples, dicts or arrays "
                 f"of them, but it returned {type(thing).__name__}"
             )
-    return [*map(plain, numbers)], structure
+    # Both a `Value` and a NumPy scalar give Python's own number by `item`.
+    return [each.item() if hasattr(each, "item") else each for each in numbers], structure
 
 
 class Shapes:

@@ -132,6 +132,11 @@ def test_a_new_shape_is_traced_again(counted):
     assert function.traces == 3
 
 
+def test_the_first_call_returns_the_same_type_as_the_rest():
+    compiled = ag.jit(lambda x: (x * x).sum())
+    assert [type(compiled(np.ones(2))) for _ in range(2)] == [float, float]
+
+
 def test_results_are_not_shared_between_calls():
     compiled = ag.jit(lambda x: 2 * x)
     first, second, third = (compiled(np.full(3, x)) for x in (1.0, 2.0, 3.0))
