@@ -15,7 +15,7 @@ from autograd.arithmetic import Arithmetic
 from autograd.op import is_real
 from autograd.trees import Array, Structure, fixed_parts, flatten, unflatten
 from autograd.twins import derivatives
-from autograd.value import Value, as_number, plain
+from autograd.value import Value, as_number, as_value, plain
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -50,7 +50,7 @@ def gradients(output: Value, inputs: Iterable[Value]) -> list[Value]:
     # With several inputs, one may lie behind another.
     skip = set(inputs) if len(inputs) == 1 else None
     [row] = derivatives([_scalar(output, "gradients")], inputs, as_graph=True, skip=skip)
-    return [slope if isinstance(slope, Value) else Value(slope) for slope in row]
+    return [*map(as_value, row)]
 
 
 class Derivative:
@@ -80,7 +80,7 @@ class Derivative:
         skip = set() if older is None else older
         skip.update(inputs)
         rows = derivatives(outputs, inputs, as_graph=older is not None, skip=skip)
-        finish = _plain if older is None else _as_value
+        finish = number_of if older is None else as_value
         rows = [[finish(slope) for slope in row] for row in rows]
 
         if self.kind == "jacobian":
@@ -160,12 +160,8 @@ def _scalar(result: Any, caller: str) -> Any:
     return result
 
 
-def _plain(number: Any) -> float:
+def number_of(number: Any) -> float:
     return as_number(plain(number))
-
-
-def _as_value(number: Any) -> Value:
-    return number if isinstance(number, Value) else Value(number)
 
 
 def _nest(outer: Structure, inner: Structure, rows: list[list[Any]]) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 from autograd import ops
 from autograd.arithmetic import Arithmetic
 from autograd.op import Op, Scalar, as_float
-from autograd.value import Value, as_number, plain
+from autograd.value import Value, as_number, as_value, plain
 
 
 def leaky_relu(x: Scalar, slope: Scalar = ops.LEAK) -> Any:
@@ -49,7 +49,7 @@ def softmax(logits: Iterable[Scalar]) -> list[Any]:
     logits = [z if isinstance(z, Value) else as_number(z) for z in _some(logits, "softmax")]
     shares = ops.softmax(logits)
     if any(isinstance(z, Value) for z in logits):  # a lone logit's share is the constant 1
-        return [p if isinstance(p, Value) else Value(as_number(p)) for p in shares]
+        return [*map(as_value, shares)]
     return shares
 
 

@@ -44,9 +44,8 @@ class Mapped:
     def call_row(
         self, args: Sequence[Any], mapped: list[bool], row: int, kwargs: dict[str, Any]
     ) -> tuple[list[Any], Structure]:
-        given = [row_of(arg, row) if on else arg for arg, on in zip(args, mapped, strict=True)]
         with at_row(row):
-            return flatten(self.function(*given, **kwargs))
+            return flatten(self.function(*arguments_at(args, mapped, row), **kwargs))
 
     def arrange(self, args: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[bool], int]:
         """The arguments with their rows first, which of them have rows, and how many rows."""
@@ -108,6 +107,10 @@ def _rows_first(arg: Any, axis: int, lengths: list[int]) -> Any:
             arg = arg.astype(np.float64 if arg.dtype.kind == "f" else np.int64)
     lengths.append(len(arg))
     return arg
+
+
+def arguments_at(args: Sequence[Any], mapped: list[bool], row: int) -> tuple[Any, ...]:
+    return tuple([row_of(arg, row) if on else arg for arg, on in zip(args, mapped, strict=True)])
 
 
 def row_of(arg: Any, row: int) -> Any:

@@ -12,11 +12,11 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from autograd import graph
-from autograd.derivatives import Argnums, choose_arguments, grad, numbers_of, places_of
+from autograd.derivatives import Argnums, choose_arguments, grad, number_of, numbers_of, places_of
 from autograd.differences import ROUGH, Slope, measure
 from autograd.trees import Array, Branch, Structure
 from autograd.twins import derivatives
-from autograd.value import Value, as_number
+from autograd.value import Value
 
 ROWS_SHOWN = 20
 
@@ -114,10 +114,10 @@ def gradcheck(
         raise ValueError("gradcheck needs a number in and a number out, as in gradcheck(f, 2.0)")
 
     def evaluate() -> list[float]:
-        return [*map(_number, numbers_of(function(*replace(inputs)), "the result")[0])]
+        return [*map(number_of, numbers_of(function(*replace(inputs)), "the result")[0])]
 
     results = evaluate()
-    if not all(map(math.isfinite, [*results, *map(_number, inputs)])):
+    if not all(map(math.isfinite, [*results, *map(number_of, inputs)])):
         raise ValueError("gradcheck needs finite arguments and a finite result")
     if results != evaluate():
         raise ValueError(
@@ -205,10 +205,6 @@ def _leaf(number: Any) -> Value:
     if isinstance(number, Value):
         return number if number.op is None else number.detach()
     return Value(number)
-
-
-def _number(number: Any) -> float:
-    return number.data if isinstance(number, Value) else as_number(number)
 
 
 def _argument_names(function: Callable[..., Any], count: int) -> list[str]:

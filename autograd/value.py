@@ -248,6 +248,11 @@ def as_number(number: Any) -> float:
     return result
 
 
+def as_value(number: Any) -> Value:
+    """A `Value` as it is; a plain number as a new leaf."""
+    return number if isinstance(number, Value) else Value(number)
+
+
 def plain(number: Any) -> Any:
     """A `Value`'s number; anything else as it is."""
     return number._data if isinstance(number, Value) else number

@@ -18,7 +18,7 @@ from autograd.compiler.catalogue import Function, Shapes, Traced, are_plain
 from autograd.compiler.entry import shortcut
 from autograd.compiler.runtime import Once
 from autograd.derivatives import differentiating
-from autograd.mapping import Mapped, row_of
+from autograd.mapping import Mapped, arguments_at
 from autograd.trees import carve, flatten, unflatten
 
 _SHORTCUTS = 8
@@ -87,8 +87,7 @@ class Jitted:
         function = self.function
         if isinstance(function, Mapped):
             args, has_rows, _ = function.arrange(args)
-            args = tuple(row_of(a, 0) if on else a for a, on in zip(args, has_rows, strict=True))
-            function = function.function
+            function, args = function.function, arguments_at(args, has_rows, 0)
         return str(Traced(function, *flatten((args, kwargs), for_jit=True)).program)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:

@@ -105,6 +105,7 @@ class Rows:
         fields = (ctypes.c_int64 * len(job))(*job)
         starts, failures = range(0, rows, self._rows_a_call), []
 
+        # `alive` holds the arrays for a thread that a second Ctrl-C leaves running.
         def work_through(share: Iterator[int], alive: object = (arrays, sources, results)) -> None:
             try:
                 memory = self._idle.pop()

@@ -14,7 +14,7 @@ from autograd import functions, ops
 from autograd.nn.modules import as_row, subscript
 from autograd.op import POWER, PRODUCT, Notation, Op, Scalar
 from autograd.ops import Pair, log, log1p, pick, relu, sigmoid, softplus
-from autograd.value import Value, as_number, make_node, plain, split
+from autograd.value import Value, as_number, as_value, make_node, plain, split
 
 Loss = Callable[[Any, Any], Value]
 
@@ -124,7 +124,7 @@ def _combine(how: Callable[[list[Any]], Any], terms: list[Any]) -> Value:
             if isinstance(term, Value):
                 term.label = "L" + subscript(i)
     loss = terms[0] if len(terms) == 1 else how(terms)
-    return (loss if isinstance(loss, Value) else Value(loss)).named("L")
+    return as_value(loss).named("L")
 
 
 # The rules

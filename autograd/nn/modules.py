@@ -26,7 +26,7 @@ from autograd.nn.init import (
     generator,
 )
 from autograd.op import is_real
-from autograd.value import Role, Value, as_number, leaf, make_node
+from autograd.value import Role, Value, as_number, as_value, leaf, make_node
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -130,8 +130,8 @@ class Neuron(Module):
         z = make_node(ops.dot, (*w, *inputs, b), given, self._sum_name)
         if isinstance(activation, str):
             result = ACTIVATIONS[activation](z)
-        elif not isinstance(result := activation(z), Value):
-            result = Value(result)  # as max(z, 0) gives
+        else:
+            result = as_value(activation(z))  # max(z, 0) may give a plain number
         result.label = self._output_name
         return result
 

@@ -85,14 +85,15 @@ class NativeRun:
             self.holding = False
 
 
+def _overrides(optimizer: Optimizer, name: str) -> bool:
+    return name in vars(optimizer) or getattr(type(optimizer), name) is not getattr(Optimizer, name)
+
+
 def start_run(lesson: Lesson, ours: Blueprint | None) -> NativeRun | None:
     """None if Python must take every step. `ours` is the lesson's blueprint, if it has one."""
     optimizer, weights = lesson.optimizer, lesson.optimizer.parameters
-    for name in "step", "commit":
-        if name in vars(optimizer) or getattr(type(optimizer), name) is not getattr(
-            Optimizer, name
-        ):
-            return None
+    if _overrides(optimizer, "step") or _overrides(optimizer, "commit"):
+        return None
     parameters = own_parameters(lesson.model) if ours else None
     frozen, which = [], None
     if parameters and parameters != weights:

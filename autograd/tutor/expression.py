@@ -16,7 +16,7 @@ from typing import Any
 
 from autograd import functions, ops
 from autograd.tutor.answers import read_answer
-from autograd.value import Value
+from autograd.value import Value, as_value, plain
 
 MAX_LENGTH = 5000  # characters
 MAX_DEPTH = 150  # operations, one inside another
@@ -167,7 +167,7 @@ class _Formula:
                     result = self._compute(formula, 0)
                 case _:
                     raise ValueError('each step needs a name, as in "z = w*x + b; y = tanh(z)"')
-        return result if isinstance(result, Value) else Value(result)
+        return as_value(result)
 
     def _define(self, name: str, result: Any) -> Value:
         if name in self.values:
@@ -197,7 +197,7 @@ class _Formula:
                 raise ValueError("a comma only separates a function's arguments; write 0,5 as 0.5")
             case _:
                 raise ValueError(f"cannot read {self.text!r:.60}: a sign is out of place")
-        if not math.isfinite(result.data if isinstance(result, Value) else result):
+        if not math.isfinite(plain(result)):
             raise OverflowError("a number in the expression is too large for a float")
         return result
 
@@ -207,7 +207,7 @@ class _Formula:
             return function(*operands)
         except (ValueError, ArithmeticError):
             # Fail again, with each operand under its own text, so that the message points at it.
-            numbers = [each.data if isinstance(each, Value) else each for each in operands]
+            numbers = map(plain, operands)
             function(*map(Value, numbers, map(self._spelt, nodes)))
             raise
 

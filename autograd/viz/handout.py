@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable
 
 from autograd.tutor import markup
-from autograd.tutor.descent import Descent
 from autograd.tutor.document import (
     FORMATS,
     Block,
@@ -23,6 +22,7 @@ from autograd.tutor.paths import count_paths
 from autograd.tutor.record import Record
 from autograd.tutor.working import Working
 from autograd.value import Value
+from autograd.viz.descent import Descent
 from autograd.viz.diagram import Diagram
 from autograd.viz.folding import MAX_BOXES, MAX_EDGES, Scene
 from autograd.viz.passes import Picture

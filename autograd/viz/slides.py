@@ -14,7 +14,6 @@ from string import Template
 from typing import NamedTuple
 
 from autograd.tutor import markup
-from autograd.tutor.descent import Descent, gradient_table
 from autograd.tutor.document import (
     Block,
     Equations,
@@ -29,6 +28,7 @@ from autograd.tutor.passages import cancelling, faults, givens, with_legend
 from autograd.tutor.record import Link, Record
 from autograd.tutor.working import Working
 from autograd.value import Value
+from autograd.viz.descent import Descent, gradient_table
 from autograd.viz.diagram import Diagram
 from autograd.viz.folding import Box, Edge, Fold, Scene
 from autograd.viz.passes import Picture

@@ -83,7 +83,9 @@ class Descent:
 
 
 def _descend(old: float, lr: float, gradient: float) -> float:
-    return old - lr * gradient
+    from autograd.nn import SGD  # here, so that a diagram alone loads no NumPy
+
+    return SGD([Value(0.0)], lr).update(1, old, gradient, 0.0)[0]
 
 
 def _the_rest(leaves: Sequence[Value]) -> list[Block]:
